@@ -1,0 +1,3 @@
+from shellgate_cli.main import main
+
+main()

@@ -1,0 +1,34 @@
+"""The table of subcommands."""
+
+from collections.abc import Sequence
+from importlib import import_module, metadata
+from typing import Annotated
+
+import typer
+
+SUBCOMMANDS = (
+    "run", "check", "serve", "approve", "grants", "ps", "attach", "kill", "grep", "fetch",
+    "shadow", "audit", "policy", "token", "hook", "mcp", "doctor",
+)  # fmt: skip
+
+
+def build_app(wanted: Sequence[str]) -> typer.Typer:
+    """The app with the subcommands in `wanted`, or with all of them if it names none."""
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, callback=_root)
+    for name in [name for name in wanted if name in SUBCOMMANDS] or SUBCOMMANDS:
+        app.add_typer(import_module(f"shellgate_cli.commands.{name}").app)
+    return app
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"shellgate {metadata.version('shellgate')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Run shell commands for AI coding agents, under a policy."""

@@ -1,0 +1,1 @@
+"""The daemon. Internal: programs use the wire API or the `shellgate` SDK."""

@@ -1,0 +1,91 @@
+"""The things that a request would do. Each is decided alone."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple, TypeAlias
+
+from shellgate_policy.values import NO_SPAN, Span, Value
+
+
+class Effect(StrEnum):
+    READS_ONLY = "reads-only"
+    WRITES = "writes"
+    RUNS_PROJECT_CODE = "runs-project-code"
+    NETWORK = "network"
+    INSTALLS = "installs"
+    DESTRUCTIVE = "destructive"
+    PUBLISHES = "publishes"
+    PRIVILEGED = "privileged"
+
+
+class Flag(NamedTuple):
+    name: str
+    """The catalog's first spelling of it, or the spelling used if the catalog has none."""
+    value: Value | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Invocation:
+    """An argv with its spelling taken out. Rule patterns are brought to the same form."""
+
+    program: Value
+    """Without its folder."""
+    words: tuple[Value, ...] = ()
+    """Subcommands, then the other positional arguments."""
+    flags: tuple[Flag, ...] = ()
+    open_ended: bool = False
+    """An unknown value may turn out to be further words or flags."""
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    argv: tuple[Value, ...]
+    invocation: Invocation
+    span: Span = NO_SPAN
+    effects: frozenset[Effect] = frozenset()
+    """What the catalog is sure of."""
+    caveat: str = ""
+    """Why `effects` may not be the whole story: an unknown program, subcommand or flag, or inline code."""
+    disguise: str = ""
+    """Why it may not be the program that its name says (`./sed`, `PATH=. ls`)."""
+    harmless: bool = False
+    """A wrapper or builtin that needs no allow rule of its own."""
+
+
+@dataclass(frozen=True, slots=True)
+class Read:
+    path: Value
+    """Absolute, with links and `..` not yet resolved."""
+    span: Span = NO_SPAN
+    recursive: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    path: Value
+    """Absolute, with links and `..` not yet resolved."""
+    span: Span = NO_SPAN
+    recursive: bool = False
+    deletes: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Host:
+    name: Value
+    """A lower-case ASCII host name, or an address in its canonical spelling."""
+    span: Span = NO_SPAN
+    port: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Opaque:
+    """Shell code that could be anything."""
+
+    reason: str
+    """Why, and how to rephrase it."""
+    span: Span = NO_SPAN
+    unreadable: bool = True
+    """False where the script was understood, but runs text that is not known (`eval "$x"`)."""
+
+
+Action: TypeAlias = Run | Read | Write | Host | Opaque

@@ -1,0 +1,24 @@
+"""Bounds on the work that one decision may do."""
+
+from dataclasses import dataclass
+
+
+class OverBudgetError(Exception):
+    """The decision needs more work than it was given. The message names what ran out."""
+
+
+@dataclass(slots=True)
+class Budget:
+    parser_bytes: int
+    """The longest text that tree-sitter may be given: its time cannot be bounded from inside."""
+    steps: int
+    """Units of roughly ten microseconds: a word expanded, a command visited, a folder entry read."""
+
+    def spend(self, steps: int = 1) -> None:
+        self.steps -= steps
+        if self.steps < 0:
+            raise OverBudgetError("the script is too complex to follow")
+
+    def admit_to_parser(self, size: int) -> None:
+        if size > self.parser_bytes:
+            raise OverBudgetError("the script is too long to read")

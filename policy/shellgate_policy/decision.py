@@ -1,0 +1,67 @@
+"""A policy's answer."""
+
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+
+from shellgate_policy.actions import Action, Host, Opaque, Read, Run, Write
+from shellgate_policy.requests import Pattern
+from shellgate_policy.values import shown
+
+
+class Verdict(IntEnum):
+    """Ordered, so that `max` gives the strictest."""
+
+    ALLOW = 1
+    ESCALATE = 2
+    DENY = 3
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+class Layer(StrEnum):
+    BUILTIN = "builtin"
+    MANAGED = "managed"
+    USER = "user"
+    PROJECT = "project"
+    GRANT = "grant"
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    """The verdict on one action."""
+
+    action: Action
+    verdict: Verdict
+    reason: str
+    layer: Layer
+    rule_id: str = ""
+    """Empty where a default decided."""
+    file: str = ""
+    line: int = 0
+    proposal: Pattern | None = None
+    """For an escalation, the grant that would cover it, if a safe one exists."""
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    verdict: Verdict
+    reason: str
+    """Written for the agent: what was refused, and what to do instead."""
+    revision: str
+    rulings: tuple[Ruling, ...]
+
+
+def describe(action: Action) -> tuple[str, str]:
+    """An action's kind and its subject, as people and other programs are shown them."""
+    match action:
+        case Run(argv=argv):
+            return "run", " ".join(map(shown, argv))
+        case Read(path=path):
+            return "read", shown(path)
+        case Write(path=path):
+            return "write", shown(path)
+        case Host(name=name):
+            return "host", shown(name)
+        case Opaque(reason=reason):
+            return "opaque", reason

@@ -1,0 +1,71 @@
+"""The sections of a policy that are not rules, after its layers have been combined."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Literal
+
+MIB = 1 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class EnvSettings:
+    inherit: Literal["filtered", "core", "none"] = "filtered"
+    passed: tuple[str, ...] = ()
+    """The `pass` key: names, or globs of names, inherited whatever `inherit` says."""
+    set: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    timeout_ms: int = 120_000
+    max_timeout_ms: int = 600_000
+    background_timeout_ms: int = 8 * 3_600_000
+    kill_grace_ms: int = 200
+    output_bytes: int = 10 * MIB
+    max_output_bytes: int = 4096 * MIB
+    script_bytes: int = MIB
+    running: int = 256
+    queued: int = 1024
+    memory_bytes: int | None = None
+    cpu_seconds: int | None = None
+    file_size_bytes: int | None = None
+    open_files: int | None = None
+    grep_matches: int = 100
+    grep_line_chars: int = 2000
+    fetch_bytes: int = 5 * MIB
+    fetch_timeout_ms: int = 30_000
+    max_fetch_timeout_ms: int = 120_000
+    fetch_redirects: int = 5
+
+
+@dataclass(frozen=True, slots=True)
+class ApprovalSettings:
+    timeout_ms: int = 300_000
+    separate_approver: bool = False
+    """Whoever asked may not be the one who approves."""
+
+
+class SandboxMode(IntEnum):
+    """Ordered, so that `max` gives the tightest."""
+
+    NONE = 0
+    WORKSPACE = 1
+    SHADOW = 2
+    READ_ONLY = 3
+
+
+@dataclass(frozen=True, slots=True)
+class SandboxSettings:
+    mode: SandboxMode = SandboxMode.NONE
+    writable: tuple[str, ...] = ()
+    hidden: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    env: EnvSettings = field(default_factory=EnvSettings)
+    limits: Limits = field(default_factory=Limits)
+    approvals: ApprovalSettings = field(default_factory=ApprovalSettings)
+    sandbox: SandboxSettings = field(default_factory=SandboxSettings)
+    exec_gate: bool = False

@@ -1,0 +1,43 @@
+"""What following a script yields: the simple commands and redirects that bash would carry out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from shellgate_policy.actions import Action
+from shellgate_policy.values import Span, Value
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """Where a script or a command starts."""
+
+    cwd: Value
+    inherited: Mapping[str, str]
+    """The environment that the daemon gives, which is trusted."""
+    changed: Mapping[str, Value | None]
+    """Variables that the request or the script exported, changed or (None) unset since."""
+    stdin: Value = ""
+    depth: int = 0
+    """How many scripts enclose this one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    """One possible expansion of a simple command. Calls of the script's own functions are followed instead."""
+
+    argv: tuple[Value, ...]
+    spans: tuple[Span, ...]
+    """One for each element of `argv`."""
+    span: Span
+    scope: Scope
+    modelled: bool = False
+    """A builtin whose whole effect the walk has accounted for (`cd`, `export`, `echo`, `eval`)."""
+
+
+class Observer(Protocol):
+    def command(self, command: Command) -> Value:
+        """Takes note of a command, and says what is known of its standard output."""
+
+    def action(self, action: Action) -> None:
+        """Takes note of something that the shell does itself: a redirect, or code that cannot be followed."""

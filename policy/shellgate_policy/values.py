@@ -1,0 +1,35 @@
+"""What is known of a piece of text before a script runs: all of it, or a description."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+
+class Span(NamedTuple):
+    """A half-open range of code points in the command that the caller sent."""
+
+    start: int
+    end: int
+
+
+NO_SPAN = Span(0, 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """Text that only running the script would tell."""
+
+    source: str
+    """As it was written, for messages."""
+    prefix: str = ""
+    """What it is known to start with."""
+    splits: bool = False
+    """It may become any number of words."""
+    below: tuple[str, ...] = ()
+    """If set, it names only paths at or below these absolute ones, as the output of `find` does."""
+
+
+Value: TypeAlias = str | Unknown
+
+
+def shown(value: Value) -> str:
+    return value if isinstance(value, str) else value.source
