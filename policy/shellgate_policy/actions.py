@@ -58,6 +58,11 @@ class Read:
     """Absolute, with links and `..` not yet resolved."""
     span: Span = NO_SPAN
     recursive: bool = False
+    """The contents of what lies below it are read too."""
+    skips_hidden: bool = False
+    """A recursive read that leaves out the dot files and git-ignored files below it, as `rg` does."""
+    names_only: bool = False
+    """Only its status or its entries' names are looked at (`ls`, `find`, `test -f`). Never recursive."""
 
 
 @dataclass(frozen=True, slots=True)
