@@ -1,0 +1,29 @@
+"""Putting other people's text on a terminal."""
+
+import sys
+import unicodedata
+from typing import NoReturn
+
+# Letters and marks that draw nothing, which `isprintable` lets through.
+_BLANK = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0")
+
+
+def visible(text: str, keep: str = "") -> str:
+    """Escapes whatever could move the cursor, reorder text or hide, except the characters in `keep`."""
+    if text.isascii() and text.isprintable():
+        return text
+    return "".join(char if char in keep or not _hides(char) else ascii(char)[1:-1] for char in text)
+
+
+def _hides(char: str) -> bool:
+    return not char.isprintable() or char in _BLANK or "VARIATION SELECTOR" in unicodedata.name(char, "")
+
+
+def note(message: str) -> None:
+    """Says something in shellgate's own voice, apart from a command's output."""
+    print("shellgate: " + visible(message, keep="\n").replace("\n", "\n  "), file=sys.stderr, flush=True)
+
+
+def fail(message: str, code: int = 2) -> NoReturn:
+    note(message)
+    sys.exit(code)
