@@ -63,6 +63,9 @@ class Read:
     """A recursive read that leaves out the dot files and git-ignored files below it, as `rg` does."""
     names_only: bool = False
     """Only its status or its entries' names are looked at (`ls`, `find`, `test -f`). Never recursive."""
+    named: tuple[str, ...] = ()
+    """If set, of the files below it only those whose own name fits one of these fnmatch globs are read
+    (`grep -r --include`, `find -name ... | xargs cat`). Also holds for an Unknown path with `below`."""
 
 
 @dataclass(frozen=True, slots=True)
