@@ -1,0 +1,1 @@
+"""The audit log: redacted, hash-chained records in SQLite, shared by the daemons of one user."""

@@ -1,0 +1,119 @@
+"""The SQLite file: its schema, and how it is opened."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from shellgate_daemon.audit.records import FIRST_HASH, Entry, Record
+from shellgate_daemon.errors import NotFoundError, PreconditionError, UnavailableError
+
+T = TypeVar("T")
+
+VERSION = 1
+COLUMNS = ", ".join(("sequence", *Entry._fields, "hash"))
+FILTERS = ("execution_id", "session_id", "principal", "verdict", "kind")
+"""The columns that have an index, most selective first."""
+
+_SCHEMA = (
+    # Each index would cost every append a page write, so a record joins them later, in a batch.
+    f"""CREATE TABLE records (
+        sequence INTEGER PRIMARY KEY, indexed INTEGER NOT NULL DEFAULT 0, time_us INTEGER NOT NULL,
+        {", ".join(f"{name} TEXT NOT NULL" for name in Entry._fields[1:])}, hash TEXT NOT NULL)""",
+    *(f"CREATE INDEX by_{name} ON records ({name}) WHERE indexed" for name in (*FILTERS, "time_us")),
+    """CREATE TABLE chain (
+        id TEXT NOT NULL, head INTEGER NOT NULL, head_hash TEXT NOT NULL, pruned INTEGER NOT NULL,
+        pruned_hash TEXT NOT NULL, indexed INTEGER NOT NULL, max_days REAL NOT NULL, max_mib REAL NOT NULL)""",
+    f"INSERT INTO chain VALUES (lower(hex(randomblob(8))), 0, '{FIRST_HASH}', 0, '{FIRST_HASH}', 0, 90, 1024)",
+    """CREATE TABLE open_runs (
+        execution_id TEXT PRIMARY KEY, daemon TEXT NOT NULL, sequence INTEGER NOT NULL) WITHOUT ROWID""",
+    "CREATE TABLE requests (sequence INTEGER PRIMARY KEY, key BLOB NOT NULL, execution_id TEXT NOT NULL)",
+    "CREATE INDEX by_key ON requests (key)",
+    f"PRAGMA user_version = {VERSION}",
+)
+
+
+def path_in(state_dir: str) -> str:
+    return os.path.join(os.path.abspath(state_dir), "audit.db")
+
+
+def uri(path: str, option: str) -> str:
+    return f"file:{quote(os.fsencode(path))}?{option}"
+
+
+def to_record(row: tuple[Any, ...]) -> Record:
+    return Record(row[0], Entry._make(row[1:-1]), row[-1])
+
+
+def open_for_writing(path: str) -> sqlite3.Connection:
+    """A connection that never waits for a lock and never checkpoints by itself."""
+    # SQLite gives its side files this one's mode. Opening an existing file here would drop our locks on it.
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    db = sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False)
+    try:
+        _version(db, path)
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA wal_autocheckpoint = 0")
+        db.execute(f"PRAGMA journal_size_limit = {16 << 20}")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def create_schema(db: sqlite3.Connection, path: str) -> None:
+    if _version(db, path) == 0:
+        for statement in _SCHEMA:
+            db.execute(statement)
+
+
+@contextmanager
+def reading(state_dir: str) -> Iterator[sqlite3.Connection]:
+    """One consistent, read-only view of the log. It holds up no writer."""
+    path = path_in(state_dir)
+    try:
+        os.stat(path)
+        # A reader of a WAL file needs side files, which a read-only copy of the folder cannot be given.
+        frozen = not os.access(os.path.dirname(path), os.W_OK) and not os.path.exists(path + "-wal")
+        address = uri(path, "immutable=1" if frozen else "mode=ro")
+        with closing(sqlite3.connect(address, uri=True, isolation_level=None)) as db:
+            db.text_factory = lambda data: data.decode(errors="surrogateescape")
+            db.execute("BEGIN")
+            _version(db, path)
+            yield db
+    except FileNotFoundError:
+        raise NotFoundError("NO_AUDIT_LOG", f"There is no audit log at {path}.") from None
+    except (sqlite3.Error, OSError) as error:
+        raise UnavailableError("AUDIT_FAILED", f"The audit log {path} cannot be read: {error}.") from error
+
+
+def is_busy(error: Exception) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
+
+
+def patiently(attempt: Callable[[], T], deadline: float) -> T:
+    """Retries while another process has the lock. SQLite's own waiting backs off too far to get a turn."""
+    while True:
+        try:
+            return attempt()
+        except sqlite3.OperationalError as error:
+            if not is_busy(error) or time.monotonic() > deadline:
+                raise
+        time.sleep(0.0005)
+
+
+def _version(db: sqlite3.Connection, path: str) -> int:
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > VERSION:
+        raise PreconditionError(
+            "AUDIT_TOO_NEW",
+            f"The audit log {path} has format {version}, and this shellgate reads up to {VERSION}. "
+            "Upgrade shellgate, or use another --state-dir.",
+        )
+    return version

@@ -1,0 +1,232 @@
+"""What each kind of record holds."""
+
+import hashlib
+import heapq
+import shlex
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+from shellgate_daemon.audit.records import Entry, Kind, compact_json
+from shellgate_daemon.audit.redaction import MARK, is_secret_name
+from shellgate_daemon.audit.scrubber import LONG, SHORT, Scrubber
+from shellgate_daemon.audit.store import Change
+from shellgate_daemon.call import Call
+from shellgate_daemon.events import ApprovalResolved, Exited, Started
+from shellgate_policy.actions import Action, Host, Read, Run, Write
+from shellgate_policy.decision import Decision, Ruling, Verdict, describe
+from shellgate_policy.requests import Argv, Direct, Exec, Pattern, Request, Script
+
+_MOST_ITEMS = 64
+_MOST_WORDS = 512
+_PATH_FLAGS = ("recursive", "skips_hidden", "names_only", "deletes")
+
+
+def request_key(principal: str, request_id: str) -> bytes:
+    """Exact even where redaction changes the stored request_id."""
+    return hashlib.sha256(compact_json([principal, request_id]).encode()).digest()[:16] if request_id else b""
+
+
+class Draft:
+    """Makes one entry. Every text that a caller controls passes through `_text`."""
+
+    def __init__(self, time_us: int, *, quick: bool) -> None:
+        self._time_us = time_us
+        self._scrubber = Scrubber(quick=quick)
+        self._text = self._scrubber.text
+
+    def decision(self, call: Call, decision: Decision, request: Request, midway: bool) -> Change:
+        subject = self._subject(call, SHORT if midway else LONG)
+        rulings = self._strictest(decision.rulings)
+        details: dict[str, Any] = {
+            "cwd": self._text("cwd", call.cwd),
+            "request": self._request(call, request),
+        }
+        details["reason"] = self._text("reason", decision.reason)
+        details["actions"] = [self._ruling(f"actions.{n}", ruling) for n, ruling in enumerate(rulings)]
+        optional = {
+            "actions_left_out": len(decision.rulings) - len(rulings),
+            "description": self._text("description", call.description),
+            "sandbox": call.sandbox.name.lower() if call.sandbox else "",
+            "midway": midway,
+        }
+        details.update((name, value) for name, value in optional.items() if value)
+        rule_id = next((r.rule_id for r in rulings if r.verdict == decision.verdict and r.rule_id), "")
+        outcome = (str(decision.verdict), self._text("rule_id", rule_id), decision.revision)
+        entry = Entry(self._time_us, Kind.DECISION, *subject, *outcome, self._json(details))
+        return Change(entry) if midway else _verdict_on(call, entry, decision.verdict == Verdict.ALLOW)
+
+    def approval(
+        self, call: Call, resolved: ApprovalResolved, revision: str, grants: Sequence[Pattern]
+    ) -> Change:
+        subject = self._subject(call)
+        details = {
+            "approval_id": resolved.approval_id,
+            "approved": resolved.approved,
+            "approver": self._text("approver", resolved.approver),
+            "comment": self._text("comment", resolved.comment),
+            "scope": resolved.scope,
+            "grants": [self._pattern(f"grants.{n}", grant) for n, grant in enumerate(grants[:_MOST_ITEMS])],
+        }
+        self._note_cut("grants", grants, _MOST_ITEMS)
+        verdict = "allow" if resolved.approved else "deny"
+        entry = Entry(self._time_us, Kind.APPROVAL, *subject, verdict, "", revision, self._json(details))
+        # A refusal may concern one action of a command that goes on running.
+        return _verdict_on(call, entry, True) if resolved.approved else Change(entry)
+
+    def started(self, call: Call, started: Started, revision: str) -> Change:
+        subject = self._subject(call)
+        details = {
+            "pid": started.pid,
+            "shell": self._text("shell", started.shell),
+            "cwd": self._text("cwd", started.working_dir),
+            "timeout_ms": started.timeout_ms,
+            "kill_method": started.kill_method,
+            "sandbox": started.sandbox.name.lower(),
+            "shadow_id": self._text("shadow_id", started.shadow_id),
+        }
+        return Change(Entry(self._time_us, Kind.START, *subject, "", "", revision, self._json(details)), True)
+
+    def exited(self, call: Call, exited: Exited, revision: str) -> Change:
+        subject = self._subject(call)
+        details = {
+            "exit_code": exited.exit_code,
+            "signal": exited.signal,
+            "timed_out": exited.timed_out,
+            "cancelled": exited.cancelled,
+            "limit": exited.limit,
+            "duration_ms": exited.duration_ms,
+            "cpu_ms": exited.usage.user_cpu_ms + exited.usage.system_cpu_ms,
+            "peak_memory_bytes": exited.usage.peak_memory_bytes,
+            "killed_descendants": exited.killed_descendants,
+            "surviving_descendants": exited.surviving_descendants,
+            "truncated": exited.truncated,
+        }
+        return Change(Entry(self._time_us, Kind.EXIT, *subject, "", "", revision, self._json(details)), False)
+
+    def not_started(self, call: Call, why: str) -> Change:
+        subject = self._subject(call)
+        details = self._json({"reason": self._text("reason", why)})
+        return _verdict_on(call, Entry(self._time_us, Kind.NOT_STARTED, *subject, "", "", "", details), False)
+
+    def policy(self, workspace: str, revision: str, error: str) -> Change:
+        entry = Entry(self._time_us, Kind.POLICY, workspace=self._text("workspace", workspace))
+        details = self._json({"error": self._text("error", error)} if error else {})
+        return Change(entry._replace(policy_revision=revision, details=details))
+
+    def grant_revoked(self, principal: str, workspace: str, grant_id: str, pattern: Pattern) -> Change:
+        entry = Entry(
+            self._time_us,
+            Kind.GRANT_REVOKED,
+            principal=self._text("principal", principal),
+            workspace=self._text("workspace", workspace),
+        )
+        details = {"grant_id": self._text("grant_id", grant_id), "grant": self._pattern("grant", pattern)}
+        return Change(entry._replace(details=self._json(details)))
+
+    def _subject(self, call: Call, limit: int = SHORT) -> tuple[str, str, str, str, str, str, str, str]:
+        """The fields from `principal` to `command`."""
+        text = self._text
+        labels = (
+            text("principal", call.principal),
+            call.id,
+            text("session_id", call.session_id),
+            text("message_id", call.message_id),
+            text("request_id", call.request_id),
+            call.tool,
+            text("workspace", call.workspace),
+        )
+        self._scrubber.learn(call.env)
+        return *labels, text("command", call.command, limit)
+
+    def _json(self, details: Mapping[str, object]) -> str:
+        return compact_json({**details, "cut": self._scrubber.cuts} if self._scrubber.cuts else details)
+
+    def _strictest(self, rulings: Sequence[Ruling]) -> Sequence[Ruling]:
+        self._scrubber.expect(4 * len(rulings))
+        if len(rulings) <= _MOST_ITEMS:
+            return rulings
+        return heapq.nlargest(_MOST_ITEMS, rulings, key=lambda ruling: ruling.verdict)
+
+    def _ruling(self, field: str, ruling: Ruling) -> dict[str, object]:
+        stored = self._action(field, ruling.action)
+        stored["verdict"] = str(ruling.verdict)
+        stored["layer"] = ruling.layer
+        stored["rule_id"] = self._text(field + ".rule_id", ruling.rule_id)
+        return stored
+
+    def _action(self, field: str, action: Action) -> dict[str, object]:
+        if isinstance(action, Run):
+            self._scrubber.expect(len(action.argv))
+            # Quotes show redaction, and a reader, where a word ends.
+            words = (shlex.quote(word) if isinstance(word, str) else word.source for word in action.argv)
+            kind, subject = "run", " ".join(words)
+        else:
+            kind, subject = describe(action)
+        return {"kind": kind, "subject": self._text(field, subject)}
+
+    def _pattern(self, field: str, pattern: Pattern) -> dict[str, str]:
+        return {"kind": pattern.kind, "pattern": self._text(field, pattern.text)}
+
+    def _request(self, call: Call, request: Request) -> dict[str, object]:
+        """What `replay` needs to ask again."""
+        stored: dict[str, object]
+        match request:
+            case Script():
+                stored = {"type": "script", "shell": request.shell}
+                if request.text != call.command:
+                    stored["text"] = self._text("request.text", request.text, LONG)
+            case Argv():
+                stored = {"type": "argv", "argv": self._argv(request.argv)}
+            case Exec():
+                executable = self._text("request.executable", request.executable)
+                return {"type": "exec", "executable": executable, "argv": self._argv(request.argv)}
+            case Direct():
+                self._note_cut("request.actions", request.actions, _MOST_ITEMS)
+                return {"type": "direct", "actions": [self._direct(a) for a in request.actions[:_MOST_ITEMS]]}
+        if request.env:
+            stored["env"] = self._env(request.env)
+        if request.stdin != "":
+            stored["stdin"] = True
+        return stored
+
+    def _direct(self, action: Action) -> dict[str, object]:
+        stored = self._action("request.actions", action)
+        if isinstance(action, Host):
+            stored["port"] = action.port
+        elif isinstance(action, Read | Write):
+            stored.update((flag, True) for flag in _PATH_FLAGS if getattr(action, flag, False))
+        return stored
+
+    def _argv(self, argv: Sequence[str]) -> list[str]:
+        """Redacted as one line, since it is the word before that gives a secret away."""
+        self._scrubber.expect(len(argv))
+        self._note_cut("request.argv", argv, _MOST_WORDS)
+        line = self._text("request.argv", shlex.join(argv[:_MOST_WORDS]), LONG)
+        try:
+            return shlex.split(line)
+        except ValueError:
+            self._scrubber.cut("request.argv", shlex.join(argv))
+            return line.split()
+
+    def _env(self, env: Mapping[str, str]) -> dict[str, str]:
+        self._scrubber.learn(env)
+        if len(env) > _MOST_WORDS:
+            self._scrubber.cut("request.env", compact_json(dict(env)))
+        return {
+            self._text("request.env", name, 256): (
+                MARK if value and is_secret_name(name[-100:]) else self._text("request.env", value)
+            )
+            for name, value in islice(env.items(), _MOST_WORDS)
+        }
+
+    def _note_cut(self, field: str, items: Sequence[object], most: int) -> None:
+        if len(items) > most:
+            self._scrubber.expect(len(items))
+            self._scrubber.cut(field, "\0".join(map(str, items)))
+
+
+def _verdict_on(call: Call, entry: Entry, may_run: bool) -> Change:
+    # A run is open from here, since the daemon may die between starting a command and recording that.
+    running = may_run if call.tool == "bash" or not may_run else None
+    return Change(entry, running, may_run, request_key(call.principal, call.request_id))

@@ -1,0 +1,238 @@
+"""The daemon's handle on the audit log. It decides what may run on the event loop and what may not."""
+
+import asyncio
+import logging
+import sqlite3
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, suppress
+from typing import Any, TypeAlias, TypeVar
+
+from shellgate_daemon.audit import database
+from shellgate_daemon.audit.entries import Draft, request_key
+from shellgate_daemon.audit.records import Entry, Kind, compact_json
+from shellgate_daemon.audit.scrubber import TooLargeError
+from shellgate_daemon.audit.store import Change, Retention, Store, now_us
+from shellgate_daemon.call import Call
+from shellgate_daemon.errors import DaemonError, StartupError, UnavailableError
+from shellgate_daemon.events import ApprovalResolved, Exited, Started
+from shellgate_policy.decision import Decision
+from shellgate_policy.requests import Pattern, Request
+
+__all__ = ["AuditLog", "Observer", "Retention"]
+
+T = TypeVar("T")
+Observer: TypeAlias = Callable[[Entry, bool], None]
+"""Told once of each entry, and whether it could be stored at once. It may be called on any thread."""
+
+LOCK_WAIT_SECONDS = 5.0
+BACKLOG_RECORDS = 4096
+_MAINTENANCE_SECONDS = 1.0
+_IDLE_SECONDS = 60.0
+_FAULTS = (sqlite3.Error, OSError)
+_KEEP_RETENTION = Retention()
+
+_log = logging.getLogger(__name__)
+
+
+class AuditLog:
+    """A small record is stored on the event loop if the lock is free. All else queues for one thread.
+
+    While that thread has work every record joins its queue, so records keep the order of the calls.
+    """
+
+    def __init__(self, state_dir: str, retention: Retention = _KEEP_RETENTION) -> None:
+        self.state_dir = state_dir
+        self._store = _open(state_dir, retention)
+        self._thread = ThreadPoolExecutor(1, "audit")
+        self._last_job: Future[Any] | None = None
+        self._observers: list[Observer] = []
+        self._backlog: list[Change] = []
+        self._dropped = 0
+        self._written = True
+        self._closed = False
+
+    def observe(self, callback: Observer) -> None:
+        self._observers.append(callback)
+
+    async def decision(
+        self, call: Call, decision: Decision, request: Request, *, midway: bool = False
+    ) -> None:
+        await self._record(lambda draft: draft.decision(call, decision, request, midway))
+
+    async def approval(
+        self, call: Call, resolved: ApprovalResolved, revision: str, grants: Sequence[Pattern]
+    ) -> None:
+        await self._record(lambda draft: draft.approval(call, resolved, revision, grants))
+
+    async def started(self, call: Call, started: Started, revision: str) -> None:
+        await self._record(lambda draft: draft.started(call, started, revision), may_wait=True)
+
+    async def exited(self, call: Call, exited: Exited, revision: str) -> None:
+        await self._record(lambda draft: draft.exited(call, exited, revision), may_wait=True)
+
+    async def not_started(self, call: Call, why: str) -> None:
+        await self._record(lambda draft: draft.not_started(call, why), may_wait=True)
+
+    async def policy(self, workspace: str, revision: str, error: str = "") -> None:
+        await self._record(lambda draft: draft.policy(workspace, revision, error))
+
+    async def grant_revoked(self, principal: str, workspace: str, grant_id: str, pattern: Pattern) -> None:
+        await self._record(lambda draft: draft.grant_revoked(principal, workspace, grant_id, pattern))
+
+    async def find_request(self, principal: str, request_id: str) -> str | None:
+        """The execution id of an earlier call with this request_id that started, or may have."""
+        if not request_id:
+            return None
+        key = request_key(principal, request_id)
+        if self._is_idle():
+            with suppress(*_FAULTS):
+                return self._store.find_request(key)
+
+        def find() -> str | None:
+            self._append([])
+            return self._store.find_request(key)
+
+        try:
+            return await self._patiently(find)
+        except _FAULTS as error:
+            raise self._failure(error) from error
+
+    async def maintain(self) -> None:
+        """Runs until cancelled. A fault is logged once, and the work is tried again."""
+        last_run, last_fault = 0.0, ""
+        while True:
+            if self._written or self._backlog or time.monotonic() - last_run > _IDLE_SECONDS:
+                last_run = time.monotonic()
+                try:
+                    await self.tidy()
+                    last_fault = ""
+                except _FAULTS as error:
+                    if str(error) != last_fault:
+                        _log.warning("%s", self._failure(error))
+                    last_fault = str(error)
+            await asyncio.sleep(_MAINTENANCE_SECONDS)
+
+    async def tidy(self) -> None:
+        """One round of maintenance."""
+        self._written = False
+        # The bulk is synced while appends go on. The rest must be done between two appends, or the
+        # write-ahead log never starts over. The write after that syncs too, so it is one of ours.
+        await asyncio.to_thread(_checkpoint, self._store.path)
+        more = await self._patiently(self._finish_checkpoint)
+        while more:
+            more = await self._patiently(self._store.index)
+        while await self._patiently(self._store.prune):
+            pass
+        await self._patiently(lambda: self._append([]))
+        await self._patiently(self._store.mark_interrupted)
+
+    def close(self) -> None:
+        """Waits for the records that are on their way."""
+        if self._closed:
+            return
+        self._closed = True
+        self._thread.shutdown()
+        try:
+            database.patiently(lambda: self._append([]), time.monotonic() + LOCK_WAIT_SECONDS)
+        except _FAULTS as error:
+            _log.error("%d audit records are lost: %s", len(self._backlog) + self._dropped, error)
+        self._store.close()
+
+    async def _record(self, make: Callable[[Draft], Change], *, may_wait: bool = False) -> None:
+        time_us = now_us()
+        self._written = True
+        if self._is_idle():
+            try:
+                change = make(Draft(time_us, quick=True))
+                self._store.append((change,))
+            except (TooLargeError, *_FAULTS):
+                pass
+            else:
+                self._tell(change.entry, stored=True)
+                return
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        await self._queue(lambda: self._store_slowly(make(Draft(time_us, quick=False)), deadline, may_wait))
+
+    def _store_slowly(self, change: Change, deadline: float, may_wait: bool) -> None:
+        try:
+            database.patiently(lambda: self._append([change]), deadline)
+        except _FAULTS as error:
+            self._tell(change.entry, stored=False)
+            if not may_wait:
+                raise self._failure(error) from error
+            if len(self._backlog) < BACKLOG_RECORDS:
+                self._backlog.append(change)
+            else:
+                self._dropped += 1
+        else:
+            self._tell(change.entry, stored=True)
+
+    def _append(self, changes: list[Change]) -> None:
+        """Stores the backlog first."""
+        if self._dropped:
+            gap = Entry(now_us(), Kind.DROPPED, details=compact_json({"records": self._dropped}))
+            changes = [Change(gap), *changes]
+        if self._backlog or changes:
+            self._store.append(self._backlog + changes)
+            self._backlog, self._dropped = [], 0
+
+    def _finish_checkpoint(self) -> bool:
+        self._store.checkpoint()
+        return self._store.index()
+
+    def _is_idle(self) -> bool:
+        return (self._last_job is None or self._last_job.done()) and not self._backlog and not self._closed
+
+    async def _patiently(self, attempt: Callable[[], T]) -> T:
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        return await self._queue(lambda: database.patiently(attempt, deadline))
+
+    async def _queue(self, job: Callable[[], T]) -> T:
+        """The job runs exactly once, even if the task that waits for it is cancelled."""
+        if self._closed:
+            raise UnavailableError("AUDIT_FAILED", "The audit log is closed, since the daemon is stopping.")
+        future = self._thread.submit(job)
+        self._last_job = future
+        return await asyncio.shield(asyncio.wrap_future(future))
+
+    def _tell(self, entry: Entry, *, stored: bool) -> None:
+        for observer in self._observers:
+            try:
+                observer(entry, stored)
+            except Exception:
+                _log.exception("An observer of the audit log failed")
+
+    def _failure(self, error: Exception) -> UnavailableError:
+        return UnavailableError(
+            "AUDIT_FAILED",
+            f"The audit log {self._store.path} cannot be written ({error}), and nothing runs unrecorded. "
+            "Free space or a lock on it; if it was moved or damaged, restart the daemon.",
+        )
+
+
+def _open(state_dir: str, retention: Retention) -> Store:
+    def attempt() -> Store:
+        store = Store(state_dir, retention)
+        try:
+            store.mark_interrupted()
+        except BaseException:
+            store.close()
+            raise
+        return store
+
+    try:
+        return database.patiently(attempt, time.monotonic() + 2 * LOCK_WAIT_SECONDS)
+    except DaemonError as error:
+        raise StartupError(str(error)) from error
+    except _FAULTS as error:
+        raise StartupError(
+            f"The audit log in {state_dir} cannot be opened: {error}. Make the folder writable and free "
+            "some space, move a damaged audit.db aside, or choose another folder with --state-dir."
+        ) from error
+
+
+def _checkpoint(path: str) -> None:
+    with closing(sqlite3.connect(database.uri(path, "mode=rw"), uri=True)) as db:
+        db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()

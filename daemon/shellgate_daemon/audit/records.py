@@ -1,0 +1,73 @@
+"""A record's fields, and the hash that chains it to the one before."""
+
+import hashlib
+import json
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+FIRST_HASH = "0" * 64
+"""Stands before record 1."""
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+class Kind(StrEnum):
+    DECISION = "decision"
+    APPROVAL = "approval"
+    START = "start"
+    EXIT = "exit"
+    NOT_STARTED = "not_started"
+    INTERRUPTED = "interrupted"
+    POLICY = "policy"
+    GRANT_REVOKED = "grant_revoked"
+    RETENTION = "retention"
+    PRUNE = "prune"
+    DROPPED = "dropped"
+
+
+class Entry(NamedTuple):
+    """What a record says. The names and their order are part of the stored format."""
+
+    time_us: int
+    kind: str
+    principal: str = ""
+    execution_id: str = ""
+    session_id: str = ""
+    message_id: str = ""
+    request_id: str = ""
+    tool: str = ""
+    workspace: str = ""
+    command: str = ""
+    verdict: str = ""
+    rule_id: str = ""
+    policy_revision: str = ""
+    details: str = "{}"
+    """A JSON object."""
+
+
+class Record(NamedTuple):
+    sequence: int
+    entry: Entry
+    hash: str
+
+    @property
+    def time(self) -> datetime:
+        return _EPOCH + self.entry.time_us * _MICROSECOND
+
+    def fields(self) -> dict[str, Any]:
+        """Everything but the time, under the names that the API uses."""
+        fields = {"sequence": self.sequence, **self.entry._asdict(), "hash": self.hash}
+        del fields["time_us"]
+        return fields | {"details": json.loads(self.entry.details)}
+
+
+def microseconds(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def chain_hash(previous: str, sequence: int, entry: Entry) -> str:
+    return hashlib.sha256(compact_json([previous, sequence, *entry]).encode()).hexdigest()

@@ -1,0 +1,165 @@
+"""Finding secrets in text, by their shape or by what stands before them, in linear time.
+
+Every pattern starts only at the beginning of a run of the characters that it consumes, or is bounded.
+Values stop at a substitution, so that `TOKEN="$(program)"` cannot keep a program out of the log.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
+
+from shellgate_policy.environment import looks_secret
+
+MARK = "[REDACTED]"
+
+_Span: TypeAlias = tuple[int, int]
+
+_PLAIN_DOLLAR = r"\$(?![({A-Z_])"
+_VALUE = re.compile(
+    rf"""
+      \$?'(?![\s;|&)])(?P<single>[^'\n]*+)
+    | "(?![\s;|&)])(?P<double>(?:[^"\\\n`$]|\\.|{_PLAIN_DOLLAR})*)
+    | \\"(?P<escaped>[^"\\\n`$]*+)
+    | (?P<bare>(?:[^\s'"\\`$;&|<>()]|\\[^"\n]|{_PLAIN_DOLLAR})+)
+    """,
+    re.VERBOSE,
+)
+_REST_OF_QUOTE = re.compile(rf"""(?P<rest>(?:[^'"\\\n`$]|{_PLAIN_DOLLAR})+)""")
+_VARIABLE = re.compile(r"\$[a-z_]+")
+
+_NAME = re.compile(
+    r"""(?<![\w.-])(?P<name>[\w.-]++)
+    (?: (?P<assigned>\\?["']?\]?[ \t]{0,8}(?::=|=>|=(?!=)|:(?![:/]))[ \t]{0,8}) | [ \t]++(?![-=]) )""",
+    re.VERBOSE,
+)
+_NAME_HINT = re.compile(
+    r"secret|token|pass|pwd|key|auth|cred|cookie|sig|webhook|conn|dsn|jwt|bearer|salt|_pat|_sess"
+)
+_EXTRA_NAME = re.compile(r"(?:^|_)(?:auth|sig|signature|storepass|keypass|requirepass)$|^pwd$")
+_NOT_THE_SECRET = re.compile(
+    r"(?:^|_)(?:file|path|dir|stdin|name|type|helper|tokens|count|length|py|js|ts|go|rs)$|^(?:no|with|ask)_"
+)
+_VAGUE_NAMES = frozenset({"key", "keys", "pass", "pat", "sig", "signature", "salt"})
+_SCHEME = re.compile(r"(?:bearer|basic|token|digest|negotiate|apikey)[ \t]+", re.IGNORECASE)
+
+
+class _Shape(NamedTuple):
+    hint: re.Pattern[str]
+    """A quick test on the lower-cased text."""
+    pattern: re.Pattern[str]
+    """Its first group is the secret. Without a group, the secret is the shell word that follows."""
+
+
+def _shape(hint: str, pattern: str) -> _Shape:
+    return _Shape(re.compile(hint), re.compile(pattern, re.VERBOSE))
+
+
+def _option(programs: str, option: str) -> _Shape:
+    """An option that takes a secret only with these programs."""
+    return _shape(programs, rf"\b(?:{programs})\b[^\n;|&]{{0,200}}?[ \t](?:{option})")
+
+
+_SHAPES = (
+    _shape(
+        r"gh[pousr]_|github_pat_|gl[a-z][a-z]+-|sk-|k_live_|k_test_|whsec_|xox|xapp-|akia|asia|aiza|ya29|npm_|pypi-"
+        r"|hf_|hvs\.|dop_v1|dckr_pat|shpat_|sg\.|eyj|age-secret|sgt_",
+        r"""(?<![A-Za-z0-9_-])(
+          (?: gh[pousr]_ | github_pat_ | gl(?:pat|rt|dt|ptt)- | sk- | [sr]k_(?:live|test)_ | whsec_ | xox[a-z]-
+            | xapp- | AIza | ya29\. | pypi-Ag | hvs\. | dop_v1_ | dckr_pat_ | shpat_ | SG\. | AGE-SECRET-KEY- | sgt_
+          )[\w-]{16,}+(?:\.[\w-]{16,}+)?
+        | (?:npm|hf)_[A-Za-z0-9]{30,}+ | A[KS]IA[A-Z0-9]{16}\b | eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+ )""",
+    ),
+    _shape(
+        "private key",
+        r"""-----BEGIN[ A-Z0-9]{0,30}PRIVATE[ ]KEY(?:[ ]BLOCK)?-----(?:\s|\\[nr]){0,80}
+        ((?:(?:Proc-Type|DEK-Info|Version|Comment):[ \w,.-]*+|[A-Za-z0-9+/=]++|\s++|\\[nr])+)""",
+    ),
+    _shape("://", r"""://[^\s/:@'"]*+:(?!\$[{(A-Z_])([^\s/'"`]+)@"""),
+    _shape("://", r"https?://([\w-]{20,}+)@"),
+    _shape("hooks", r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]++)"),
+    _shape("bearer", r"\b[Bb]earer[ ]([\w.~+/=-]{16,}+)"),
+    _shape("identified", r"(?i:\bidentified[ ]by[ ])"),
+    _shape("password '", r"(?i:\bpassword[ ])(?=')"),
+    _shape("pass:", r"-pass(?:in|out)?[ ]pass:"),
+    _option("curl", r"""(?:-[a-zA-Z]{0,8}[uU][ ]?|--(?:proxy-)?user[ =])["']?[^\s:'"]{0,200}+:"""),
+    _option("mysql|mysqldump|mysqladmin|mariadb", "-p"),
+    _option("sshpass|mongosh|docker login|podman login|az login|registry login", r"-p[ ]?"),
+    _option("redis-cli", "-a[ ]"),
+    _option("gh secret set", r"(?:-b|--body)[ =]"),
+)
+_ANY_HINT = re.compile("|".join([_NAME_HINT.pattern, *(shape.hint.pattern for shape in _SHAPES)]))
+
+
+def redact(text: str) -> str:
+    return split_secrets(text)[0]
+
+
+def split_secrets(text: str) -> tuple[str, tuple[str, ...]]:
+    """The text with its secrets replaced, and those secrets."""
+    lower = text.lower()
+    if not _ANY_HINT.search(lower):
+        return text, ()
+    kept, found, done = [], [], 0
+    for start, end in sorted(_spans(text, lower)):
+        if start >= done:
+            kept.append(text[done:start])
+        found.append(text[start:end])
+        done = max(done, end)
+    return MARK.join([*kept, text[done:]]), tuple(found)
+
+
+@lru_cache(maxsize=1024)
+def is_secret_name(name: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[.-]", "_", name).strip("_").lower()
+    if name == "PWD" or _NOT_THE_SECRET.search(words):
+        return False
+    return looks_secret(words, "") or _EXTRA_NAME.search(words) is not None
+
+
+def _spans(text: str, lower: str) -> Iterator[_Span]:
+    if _NAME_HINT.search(lower):
+        yield from _named_values(text)
+    for hint, pattern in _SHAPES:
+        if hint.search(lower):
+            position = 0
+            while match := pattern.search(text, position):
+                span = match.span(1) if pattern.groups else _value(text, match.end())
+                position = max(match.end(), span[1] if span else 0)
+                if span:
+                    yield span
+
+
+def _named_values(text: str) -> Iterator[_Span]:
+    position = 0
+    while match := _NAME.search(text, position):
+        position = match.end()
+        if span := _value_of_name(text, match):
+            yield span
+            position = span[1]
+
+
+def _value_of_name(text: str, match: re.Match[str]) -> _Span | None:
+    name, assigned, start = match["name"][-100:], match["assigned"], match.end()
+    # Without `=` or `:`, only a flag or a setting's name says that a value follows. Prose does not.
+    if not (assigned or name[0] == "-" or ("_" in name and text.endswith("set ", 0, match.start()))):
+        return None
+    if not is_secret_name(name) or (assigned == "= " and name.isupper()):
+        return None
+    lower = name.lower()
+    if lower.endswith("authorization") and (scheme := _SCHEME.match(text, start)):
+        start = scheme.end()
+    in_quote = text.endswith(("'", '"'), 0, match.start())
+    fills_quote = in_quote and assigned and (name[0] == "-" or assigned[0] == ":")
+    span = _value(text, start, _REST_OF_QUOTE if fills_quote else _VALUE)
+    if span and name != name.upper() and lower.lstrip("-") in _VAGUE_NAMES and span[1] - span[0] < 16:
+        return None
+    return span
+
+
+def _value(text: str, start: int, pattern: re.Pattern[str] = _VALUE) -> _Span | None:
+    match = pattern.match(text, start)
+    if not match:
+        return None
+    start, end = match.span(match.lastindex or 0)
+    return None if start == end or _VARIABLE.fullmatch(text, start, end) else (start, end)

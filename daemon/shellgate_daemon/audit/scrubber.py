@@ -1,0 +1,80 @@
+"""Making callers' texts fit to be stored in one record: redacted, bounded and valid UTF-8."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+from shellgate_daemon.audit.redaction import MARK, is_secret_name, split_secrets
+
+SHORT = 2000
+LONG = 32_768
+"""The most characters kept of a text, and of the command in a decision."""
+
+_RECORD_CHARS = 3 * LONG
+_QUICK_CHARS = 4096
+_MOST_SECRETS = 32
+_SHORTEST_SECRET = 6
+_LAST_WORD = re.compile(r"\S{0,512}")
+
+# The same command, ids and paths come back in each record of a call.
+_split_short = lru_cache(maxsize=512)(split_secrets)
+
+
+class TooLargeError(Exception):
+    """This record is too much work for the event loop."""
+
+
+class Scrubber:
+    """A secret found in one text is also taken out of later ones, where a variable may have put it."""
+
+    def __init__(self, *, quick: bool) -> None:
+        self._quick = quick
+        self._room = _QUICK_CHARS if quick else _RECORD_CHARS
+        self._secrets: list[str] = []
+        self.cuts: dict[str, object] = {}
+        """For each field that lost something, what the whole was."""
+
+    def expect(self, items: int) -> None:
+        """Declares work that grows with a number of items."""
+        if self._quick and items > 64:
+            raise TooLargeError
+
+    def learn(self, env: Mapping[str, str]) -> None:
+        self.expect(len(env))
+        for name, value in env.items():
+            if is_secret_name(name[-100:]):
+                self._remember(value)
+
+    def text(self, field: str, text: str, limit: int = SHORT) -> str:
+        if not text:
+            return text
+        if len(text) > self._room and self._quick:
+            raise TooLargeError
+        limit = min(limit, max(self._room, 256))
+        kept = text
+        if len(text) > limit:
+            self.cut(field, text)
+            kept = _whole_words(text[:limit])
+        self._room -= len(kept)
+        kept, found = _split_short(kept) if len(kept) <= SHORT else split_secrets(kept)
+        for secret in self._secrets:
+            kept = kept.replace(secret, MARK)
+        for secret in found:
+            self._remember(secret)
+        return kept if kept.isascii() else kept.encode(errors="backslashreplace").decode()
+
+    def cut(self, field: str, whole: str) -> None:
+        digest = hashlib.sha256(whole.encode(errors="backslashreplace")).hexdigest()
+        self.cuts[field] = {"characters": len(whole), "sha256": digest}
+
+    def _remember(self, secret: str) -> None:
+        # Replacing a piece of the mark with the mark would make a text grow with each secret.
+        if _SHORTEST_SECRET <= len(secret) and len(self._secrets) < _MOST_SECRETS and secret not in MARK:
+            self._secrets.append(secret)
+
+
+def _whole_words(text: str) -> str:
+    """Half of a secret may no longer look like one."""
+    last = _LAST_WORD.match(text[::-1])
+    return text[: len(text) - (last.end() if last else 0)]
