@@ -5,7 +5,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
 from shellgate_daemon.audit.records import FIRST_HASH, Entry, Record
@@ -25,9 +25,11 @@ _SCHEMA = (
         {", ".join(f"{name} TEXT NOT NULL" for name in Entry._fields[1:])}, hash TEXT NOT NULL)""",
     *(f"CREATE INDEX by_{name} ON records ({name}) WHERE indexed" for name in (*FILTERS, "time_us")),
     """CREATE TABLE chain (
-        id TEXT NOT NULL, head INTEGER NOT NULL, head_hash TEXT NOT NULL, pruned INTEGER NOT NULL,
-        pruned_hash TEXT NOT NULL, indexed INTEGER NOT NULL, max_days REAL NOT NULL, max_mib REAL NOT NULL)""",
-    f"INSERT INTO chain VALUES (lower(hex(randomblob(8))), 0, '{FIRST_HASH}', 0, '{FIRST_HASH}', 0, 90, 1024)",
+        id TEXT NOT NULL, head INTEGER NOT NULL, head_hash TEXT NOT NULL,
+        pruned INTEGER NOT NULL, pruned_hash TEXT NOT NULL, indexed INTEGER NOT NULL,
+        max_days REAL NOT NULL, max_mib REAL NOT NULL)""",
+    f"""INSERT INTO chain
+        VALUES (lower(hex(randomblob(8))), 0, '{FIRST_HASH}', 0, '{FIRST_HASH}', 0, 90, 1024)""",
     """CREATE TABLE open_runs (
         execution_id TEXT PRIMARY KEY, daemon TEXT NOT NULL, sequence INTEGER NOT NULL) WITHOUT ROWID""",
     "CREATE TABLE requests (sequence INTEGER PRIMARY KEY, key BLOB NOT NULL, execution_id TEXT NOT NULL)",
@@ -46,6 +48,26 @@ def uri(path: str, option: str) -> str:
 
 def to_record(row: tuple[Any, ...]) -> Record:
     return Record(row[0], Entry._make(row[1:-1]), row[-1])
+
+
+class Chain(NamedTuple):
+    """The one row that says where the records begin and end."""
+
+    id: str
+    head: int
+    head_hash: str
+    pruned: int
+    pruned_hash: str
+    indexed: int
+    max_days: float
+    max_mib: float
+
+
+def read_chain(db: sqlite3.Connection) -> Chain:
+    rows = db.execute("SELECT * FROM chain").fetchall()
+    if len(rows) != 1 or tuple(map(type, rows[0])) != tuple(Chain.__annotations__.values()):
+        raise sqlite3.DatabaseError("its chain table is damaged")
+    return Chain._make(rows[0])
 
 
 def open_for_writing(path: str) -> sqlite3.Connection:
@@ -82,9 +104,10 @@ def reading(state_dir: str) -> Iterator[sqlite3.Connection]:
         frozen = not os.access(os.path.dirname(path), os.W_OK) and not os.path.exists(path + "-wal")
         address = uri(path, "immutable=1" if frozen else "mode=ro")
         with closing(sqlite3.connect(address, uri=True, isolation_level=None)) as db:
-            db.text_factory = lambda data: data.decode(errors="surrogateescape")
+            db.text_factory = lambda data: data.decode(errors="replace")
             db.execute("BEGIN")
-            _version(db, path)
+            if _version(db, path) == 0:
+                raise sqlite3.DatabaseError("it has no schema")
             yield db
     except FileNotFoundError:
         raise NotFoundError("NO_AUDIT_LOG", f"There is no audit log at {path}.") from None
@@ -92,7 +115,7 @@ def reading(state_dir: str) -> Iterator[sqlite3.Connection]:
         raise UnavailableError("AUDIT_FAILED", f"The audit log {path} cannot be read: {error}.") from error
 
 
-def is_busy(error: Exception) -> bool:
+def _is_busy(error: Exception) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     return code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
 
@@ -103,7 +126,7 @@ def patiently(attempt: Callable[[], T], deadline: float) -> T:
         try:
             return attempt()
         except sqlite3.OperationalError as error:
-            if not is_busy(error) or time.monotonic() > deadline:
+            if not _is_busy(error) or time.monotonic() > deadline:
                 raise
         time.sleep(0.0005)
 

@@ -47,14 +47,17 @@ class Draft:
         optional = {
             "actions_left_out": len(decision.rulings) - len(rulings),
             "description": self._text("description", call.description),
-            "sandbox": call.sandbox.name.lower() if call.sandbox else "",
+            "sandbox": "" if call.sandbox is None else call.sandbox.name.lower(),
             "midway": midway,
         }
         details.update((name, value) for name, value in optional.items() if value)
         rule_id = next((r.rule_id for r in rulings if r.verdict == decision.verdict and r.rule_id), "")
         outcome = (str(decision.verdict), self._text("rule_id", rule_id), decision.revision)
         entry = Entry(self._time_us, Kind.DECISION, *subject, *outcome, self._json(details))
-        return Change(entry) if midway else _verdict_on(call, entry, decision.verdict == Verdict.ALLOW)
+        # An escalation settles nothing, and may repeat one that has already been approved.
+        if midway or decision.verdict == Verdict.ESCALATE:
+            return Change(entry)
+        return _verdict_on(call, entry, decision.verdict == Verdict.ALLOW)
 
     def approval(
         self, call: Call, resolved: ApprovalResolved, revision: str, grants: Sequence[Pattern]
@@ -196,28 +199,33 @@ class Draft:
             stored["port"] = action.port
         elif isinstance(action, Read | Write):
             stored.update((flag, True) for flag in _PATH_FLAGS if getattr(action, flag, False))
+        if isinstance(action, Read) and action.named:
+            self._note_cut("request.actions", action.named, _MOST_ITEMS)
+            stored["named"] = [self._text("request.actions", glob) for glob in action.named[:_MOST_ITEMS]]
         return stored
 
     def _argv(self, argv: Sequence[str]) -> list[str]:
         """Redacted as one line, since it is the word before that gives a secret away."""
         self._scrubber.expect(len(argv))
         self._note_cut("request.argv", argv, _MOST_WORDS)
-        line = self._text("request.argv", shlex.join(argv[:_MOST_WORDS]), LONG)
+        words = list(argv[:_MOST_WORDS])
+        whole = shlex.join(words)
+        line = self._text("request.argv", whole, LONG)
         try:
-            return shlex.split(line)
+            return words if line == whole else shlex.split(line)
         except ValueError:
             self._scrubber.cut("request.argv", shlex.join(argv))
             return line.split()
 
     def _env(self, env: Mapping[str, str]) -> dict[str, str]:
         self._scrubber.learn(env)
-        if len(env) > _MOST_WORDS:
+        if len(env) > _MOST_ITEMS:
             self._scrubber.cut("request.env", compact_json(dict(env)))
         return {
-            self._text("request.env", name, 256): (
-                MARK if value and is_secret_name(name[-100:]) else self._text("request.env", value)
+            self._text(f"request.env.{n}.name", name, 256): (
+                MARK if value and is_secret_name(name[-100:]) else self._text(f"request.env.{n}", value)
             )
-            for name, value in islice(env.items(), _MOST_WORDS)
+            for n, (name, value) in enumerate(islice(env.items(), _MOST_ITEMS))
         }
 
     def _note_cut(self, field: str, items: Sequence[object], most: int) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -62,7 +63,22 @@ class Record(NamedTuple):
         """Everything but the time, under the names that the API uses."""
         fields = {"sequence": self.sequence, **self.entry._asdict(), "hash": self.hash}
         del fields["time_us"]
-        return fields | {"details": json.loads(self.entry.details)}
+        return fields | {"details": self.details()}
+
+    def details(self) -> dict[str, Any]:
+        with suppress(ValueError, RecursionError):
+            if isinstance(details := json.loads(self.entry.details), dict):
+                return details
+        return {"damaged": self.entry.details}
+
+    def actions(self) -> str:
+        """What a decision was about, in one line."""
+        with suppress(KeyError, TypeError):
+            return "; ".join(f"{action['kind']} {action['subject']}" for action in self.details()["actions"])
+        return ""
+
+    def to_json(self) -> str:
+        return compact_json({"time": self.time.isoformat(timespec="microseconds"), **self.fields()})
 
 
 def microseconds(moment: datetime) -> int:

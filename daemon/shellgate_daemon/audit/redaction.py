@@ -62,11 +62,12 @@ def _option(programs: str, option: str) -> _Shape:
 
 _SHAPES = (
     _shape(
-        r"gh[pousr]_|github_pat_|gl[a-z][a-z]+-|sk-|k_live_|k_test_|whsec_|xox|xapp-|akia|asia|aiza|ya29|npm_|pypi-"
-        r"|hf_|hvs\.|dop_v1|dckr_pat|shpat_|sg\.|eyj|age-secret|sgt_",
+        r"gh[pousr]_|github_pat_|gl[a-z][a-z]+-|sk-|k_live_|k_test_|whsec_|xox|xapp-|akia|asia|aiza|ya29|npm_"
+        r"|pypi-|hf_|hvs\.|dop_v1|dckr_pat|shpat_|sg\.|eyj|age-secret|sgt_",
         r"""(?<![A-Za-z0-9_-])(
           (?: gh[pousr]_ | github_pat_ | gl(?:pat|rt|dt|ptt)- | sk- | [sr]k_(?:live|test)_ | whsec_ | xox[a-z]-
-            | xapp- | AIza | ya29\. | pypi-Ag | hvs\. | dop_v1_ | dckr_pat_ | shpat_ | SG\. | AGE-SECRET-KEY- | sgt_
+            | xapp- | AIza | ya29\. | pypi-Ag | hvs\. | dop_v1_ | dckr_pat_ | shpat_ | SG\.
+            | AGE-SECRET-KEY- | sgt_
           )[\w-]{16,}+(?:\.[\w-]{16,}+)?
         | (?:npm|hf)_[A-Za-z0-9]{30,}+ | A[KS]IA[A-Z0-9]{16}\b | eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+ )""",
     ),

@@ -51,18 +51,20 @@ class Scrubber:
             return text
         if len(text) > self._room and self._quick:
             raise TooLargeError
-        limit = min(limit, max(self._room, 256))
+        limit = min(limit, max(self._room, 128))
         kept = text
         if len(text) > limit:
             self.cut(field, text)
             kept = _whole_words(text[:limit])
-        self._room -= len(kept)
         kept, found = _split_short(kept) if len(kept) <= SHORT else split_secrets(kept)
         for secret in self._secrets:
             kept = kept.replace(secret, MARK)
         for secret in found:
             self._remember(secret)
-        return kept if kept.isascii() else kept.encode(errors="backslashreplace").decode()
+        if not kept.isascii():
+            kept = kept.encode(errors="backslashreplace").decode()
+        self._room -= len(kept)
+        return kept
 
     def cut(self, field: str, whole: str) -> None:
         digest = hashlib.sha256(whole.encode(errors="backslashreplace")).hexdigest()
@@ -70,7 +72,7 @@ class Scrubber:
 
     def _remember(self, secret: str) -> None:
         # Replacing a piece of the mark with the mark would make a text grow with each secret.
-        if _SHORTEST_SECRET <= len(secret) and len(self._secrets) < _MOST_SECRETS and secret not in MARK:
+        if len(secret) >= _SHORTEST_SECRET and len(self._secrets) < _MOST_SECRETS and secret not in MARK:
             self._secrets.append(secret)
 
 

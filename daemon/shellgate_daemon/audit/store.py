@@ -95,16 +95,18 @@ class Store:
     def index(self) -> bool:
         """Adds a batch of records to the indexes. Tells whether more are waiting."""
         with self._transaction():
-            head, done = self._db.execute("SELECT head, max(indexed, pruned) FROM chain").fetchone()
-            end = min(head, done + _BATCH)
+            chain = database.read_chain(self._db)
+            done = max(chain.indexed, chain.pruned)
+            end = min(chain.head, done + _BATCH)
             self._db.execute("UPDATE records SET indexed = 1 WHERE sequence BETWEEN ? AND ?", (done + 1, end))
             self._db.execute("UPDATE chain SET indexed = ?", (end,))
-        return bool(end < head)
+        return end < chain.head
 
     def prune(self) -> bool:
-        """Removes a batch of the oldest records, if retention asks for it. Tells whether it did."""
+        """Removes a batch of the oldest records, if retention asks for it. Tells whether the log shrank."""
         with self._transaction():
-            days, mib, start = self._db.execute("SELECT max_days, max_mib, pruned FROM chain").fetchone()
+            before = database.read_chain(self._db)
+            days, mib = before.max_days, before.max_mib
             oldest_kept = now_us() - days * _DAY_US
             # Both limits have some slack, or a full log would gain a prune record for every other record.
             if self._aged(oldest_kept - days * _DAY_US / 100, 1):
@@ -117,10 +119,10 @@ class Store:
                         self._remove(_PRUNE_STEP)
             else:
                 return False
-            through, last_hash = self._db.execute("SELECT pruned, pruned_hash FROM chain").fetchone()
-            if through > start:
-                self._note(Kind.PRUNE, through=through, through_hash=last_hash, cause=cause)
-            return bool(through > start + 1)
+            after = database.read_chain(self._db)
+            if after.pruned > before.pruned:
+                self._note(Kind.PRUNE, through=after.pruned, through_hash=after.pruned_hash, cause=cause)
+            return after.pruned > before.pruned + 1
 
     def checkpoint(self) -> None:
         self._db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
@@ -182,11 +184,9 @@ class Store:
         )
 
     def _set_retention(self, retention: Retention) -> None:
-        stored = self._db.execute("SELECT max_days, max_mib FROM chain").fetchone()
-        if stored is None:
-            raise sqlite3.DatabaseError("the head of the chain is missing")
-        wanted = (retention.max_days or stored[0], retention.max_mib or stored[1])
-        if wanted != stored:
+        chain = database.read_chain(self._db)
+        wanted = (retention.max_days or chain.max_days, retention.max_mib or chain.max_mib)
+        if wanted != (chain.max_days, chain.max_mib):
             self._db.execute("UPDATE chain SET max_days = ?, max_mib = ?", wanted)
             self._note(Kind.RETENTION, max_days=wanted[0], max_mib=wanted[1])
 

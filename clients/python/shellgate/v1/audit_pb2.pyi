@@ -47,7 +47,7 @@ class Record(_message.Message):
     kind: _builtins.str
     """"decision", "approval", "start", "exit", "policy" and so on. More may be added."""
     principal: _builtins.str
-    """Who made the call, or gave the answer."""
+    """Who made the call, or revoked the grant. An approver is named in `details`."""
     execution_id: _builtins.str
     """The call."""
     session_id: _builtins.str
@@ -72,11 +72,11 @@ class Record(_message.Message):
     """Covers this record and the hash of the one before."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
-        """When it was stored."""
+        """When it happened. Only `sequence` gives the order."""
 
     @_builtins.property
     def details(self) -> _struct_pb2.Struct:
-        """What else this kind of record holds."""
+        """What else this kind of record holds. `cut` names the fields that were shortened."""
 
     def __init__(
         self,

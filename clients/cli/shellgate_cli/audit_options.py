@@ -1,0 +1,33 @@
+"""Options of the commands that read the audit log."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+import typer
+
+from shellgate_policy.locations import state_folder
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def _moment(text: str) -> datetime:
+    try:
+        if age := re.fullmatch(r"(\d+)([smhdw])", text):
+            return datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])})
+        return datetime.fromisoformat(text).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise typer.BadParameter("give an age such as 30m, 12h or 7d, or an ISO 8601 date or time.") from None
+
+
+StateDir = Annotated[
+    str,
+    typer.Option(
+        default_factory=state_folder, show_default=False, metavar="DIR", help="The daemon's state folder."
+    ),
+]
+Since = Annotated[
+    datetime | None,
+    typer.Option(parser=_moment, metavar="TIME", help="Only from then on: an age (12h, 7d) or an ISO time."),
+]
+Until = Annotated[datetime | None, typer.Option(parser=_moment, metavar="TIME", help="Only before then.")]

@@ -1,0 +1,101 @@
+"""`shellgate audit`: reads and checks the audit log, with no daemon."""
+
+import json
+import re
+from typing import Annotated
+
+import typer
+
+from shellgate_cli.audit_options import Since, StateDir, Until
+from shellgate_cli.terminal import fail, note, visible
+from shellgate_daemon.audit.query import Filter, list_records
+from shellgate_daemon.audit.records import Kind, Record
+from shellgate_daemon.audit.verify import Anchor, Report, verify
+from shellgate_daemon.errors import DaemonError
+
+app = typer.Typer(name="audit", help="Read and check the audit log.", no_args_is_help=True)
+
+_LINE_CHARS = 200
+
+
+@app.command("list")
+def list_command(
+    state_dir: StateDir,
+    kind: Annotated[str, typer.Option(help=f"One of {', '.join(Kind)}.")] = "",
+    verdict: Annotated[str, typer.Option(help="allow, deny or escalate.")] = "",
+    principal: Annotated[str, typer.Option(help="Who made the call.")] = "",
+    execution_id: Annotated[str, typer.Option(help="One call.")] = "",
+    session_id: Annotated[str, typer.Option(help="One session.")] = "",
+    since: Since = None,
+    until: Until = None,
+    limit: Annotated[int, typer.Option(min=0, help="How many records; 0 for all.")] = 100,
+    page_token: Annotated[str, typer.Option(help="Go on where an earlier list stopped.")] = "",
+    as_json: Annotated[bool, typer.Option("--json", help="Whole records, as JSON lines.")] = False,
+) -> None:
+    """List records, newest first."""
+    left = limit or 1 << 62
+    try:
+        wanted = Filter(kind, principal, execution_id, session_id, verdict, since, until)
+        while left:
+            records, page_token = list_records(state_dir, wanted, left, page_token)
+            for record in records:
+                print(record.to_json() if as_json else _line(record))
+            left = left - len(records) if page_token else 0
+    except DaemonError as error:
+        fail(str(error))
+    if page_token:
+        note(f"There are more records. Add --page-token {page_token}")
+
+
+@app.command("verify")
+def verify_command(
+    state_dir: StateDir,
+    anchors: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--anchor", metavar="SEQUENCE:HASH", help="An earlier head that the log must still hold."
+        ),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="The result as JSON.")] = False,
+) -> None:
+    """Check that no record was edited, removed or moved. Exits 0 if none was, 1 if one was, 2 on error."""
+    try:
+        report = verify(state_dir, [_anchor(text) for text in anchors or ()])
+    except DaemonError as error:
+        fail(str(error))
+    if as_json:
+        print(json.dumps({"ok": not report.problems, **report._asdict(), "head": str(report.head)}))
+    else:
+        print(visible(_summary(report), keep="\n"))
+    raise typer.Exit(1 if report.problems else 0)
+
+
+def _line(record: Record) -> str:
+    entry, details = record.entry, record.details()
+    outcome = entry.verdict or str(details.get("exit_code", ""))
+    subject = entry.command or f"{entry.workspace} {entry.policy_revision} {entry.details}".strip()
+    if details.get("midway"):
+        subject = f"{record.actions()} (during: {subject})"
+    if len(subject) > _LINE_CHARS:
+        subject = subject[:_LINE_CHARS] + "..."
+    time = f"{record.time.astimezone():%Y-%m-%d %H:%M:%S}"
+    return visible(
+        f"{record.sequence:>7}  {time}  {entry.kind:<11}  {outcome:<8}  "
+        f"{entry.execution_id or '-':<16}  {entry.principal or '-'}  {subject}"
+    )
+
+
+def _anchor(text: str) -> Anchor:
+    match = re.fullmatch(r"([0-9]{1,18}):([0-9a-f]{64})", text)
+    if not match:
+        fail("--anchor takes a head as `shellgate audit verify` printed it: SEQUENCE:HASH.")
+    return Anchor(int(match[1]), match[2])
+
+
+def _summary(report: Report) -> str:
+    if report.problems:
+        return "\n".join(
+            ["The audit log has been altered.", *(f"  {problem}" for problem in report.problems)]
+        )
+    pruned = f", after {report.pruned} that were pruned" if report.pruned else ""
+    return f"The chain holds: {report.records} records{pruned}.\nHead: {report.head}"

@@ -1,0 +1,149 @@
+"""`shellgate policy diff`: which decisions a new policy would change. Nothing is run."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from functools import cache, partial
+from typing import Annotated, NamedTuple
+
+import typer
+from shellgate_policy.judge import Judge
+from shellgate_policy.rules.layers import Policy, Sources, load_policy
+
+from shellgate_cli.audit_options import Since, StateDir
+from shellgate_cli.terminal import fail, note, visible
+from shellgate_daemon.audit.replay import Question, questions
+from shellgate_daemon.errors import DaemonError
+from shellgate_policy.decision import Decision
+from shellgate_policy.environment import inherited
+from shellgate_policy.errors import PolicyError
+from shellgate_policy.requests import Context, Script
+from shellgate_policy.settings import SandboxMode
+
+app = typer.Typer()
+
+_SHOWN_CHARS = 200
+_REMEMBERED = 50_000
+
+
+class _Change(NamedTuple):
+    old: str
+    new: str
+    command: str
+    workspace: str
+    reason: str
+    exact: bool
+
+
+class _Side:
+    """One of the two policies, as it applies to each workspace."""
+
+    def __init__(self, sources: Sources, judge: Judge) -> None:
+        self._judge = judge
+        self.load = cache(partial(_load, sources))
+
+    def decide(self, question: Question) -> Decision:
+        policy, environ = self.load(question.workspace)
+        mode = (
+            SandboxMode.NONE if question.sandbox is None else question.sandbox or policy.settings.sandbox.mode
+        )
+        context = Context(question.workspace, question.cwd, environ, question.principal, bool(mode))
+        return self._judge.decide(policy, question.request, context)
+
+
+@app.command()
+def diff(
+    old: Annotated[str, typer.Argument(help="A policy file or preset.")],
+    new: Annotated[str, typer.Argument(help="The one to compare it with.")],
+    state_dir: StateDir,
+    commands: Annotated[
+        typer.FileBinaryRead | None,
+        typer.Option(help='Replay this file, not the log: a command or {"command": ...} a line; - is stdin.'),
+    ] = None,
+    workspace: Annotated[str, typer.Option(metavar="DIR", help="Where the file's commands would run.")] = ".",
+    managed_over: Annotated[
+        str | None,
+        typer.Option(metavar="POLICY", help="Compare them as managed layers over this user policy."),
+    ] = None,
+    since: Since = None,
+    as_json: Annotated[bool, typer.Option("--json", help="The changes as JSON lines.")] = False,
+) -> None:
+    """Show which decisions NEW would change. Exits 0 if none, 1 if some, 2 on error."""
+    if not os.path.isdir(workspace):
+        fail(f"The workspace {workspace} is not a folder.")
+    if commands and since:
+        fail("--since selects from the audit log, so it cannot go with --commands.")
+    workspace = os.path.realpath(workspace)
+    asked = _read_commands(commands, workspace) if commands else questions(state_dir, since)
+    with closing(Judge()) as judge:
+        sides = [
+            _Side(Sources(managed_over, (policy,)) if managed_over else Sources(policy), judge)
+            for policy in (old, new)
+        ]
+        try:
+            for side in sides:
+                side.load(workspace)
+            changes, replayed, skipped = _compare(asked, *sides)
+        except (PolicyError, DaemonError) as error:
+            fail(str(error))
+    for change, count in sorted(changes.items(), key=lambda item: (item[0].old, item[0].new, -item[1])):
+        print(json.dumps({**change._asdict(), "count": count}) if as_json else _describe(change, count))
+    left_out = f" {skipped} more were too large to be stored whole, and were left out." if skipped else ""
+    note(f"{changes.total()} of {replayed} decisions would change.{left_out}")
+    raise typer.Exit(1 if changes else 0)
+
+
+def _load(sources: Sources, workspace: str) -> tuple[Policy, dict[str, str]]:
+    policy = load_policy(replace(sources, roots=(workspace,)), workspace)
+    return policy, inherited(os.environ, policy.settings.env)
+
+
+def _compare(asked: Iterable[Question | None], old: _Side, new: _Side) -> tuple[Counter[_Change], int, int]:
+    """The changes, and how many decisions were replayed and skipped."""
+    changes: Counter[_Change] = Counter()
+    known: dict[str, _Change | None] = {}
+    replayed = skipped = 0
+    for question in asked:
+        if question is None:
+            skipped += 1
+            continue
+        replayed += 1
+        if len(known) > _REMEMBERED:
+            known.clear()
+        if (key := repr(question)) not in known:
+            known[key] = _change(question, old.decide(question), new.decide(question))
+        if change := known[key]:
+            changes[change] += 1
+    return changes, replayed, skipped
+
+
+def _change(question: Question, old: Decision, new: Decision) -> _Change | None:
+    if old.verdict == new.verdict:
+        return None
+    reason = max(old, new, key=lambda decision: decision.verdict).reason
+    return _Change(
+        str(old.verdict), str(new.verdict), question.command, question.workspace, reason, question.exact
+    )
+
+
+def _read_commands(lines: Iterable[bytes], workspace: str) -> Iterator[Question]:
+    for number, line in enumerate(lines, 1):
+        try:
+            command = line.decode().strip()
+            if command.startswith('{"'):
+                command = json.loads(command).get("command")
+        except (ValueError, RecursionError) as error:
+            fail(f"Line {number} of the commands cannot be read: {error}")
+        if not isinstance(command, str):
+            fail(f'Line {number} of the commands has no "command" text.')
+        if command and not line.lstrip().startswith(b"#"):
+            yield Question(command, Script(command), workspace, workspace)
+
+
+def _describe(change: _Change, count: int) -> str:
+    command = change.command[:_SHOWN_CHARS] + ("..." if len(change.command) > _SHOWN_CHARS else "")
+    caveat = "" if change.exact else " (Replayed without its secrets or its input.)"
+    return f"{change.old} -> {change.new}  {count}x  {visible(command)}\n    {visible(change.reason)}{caveat}"

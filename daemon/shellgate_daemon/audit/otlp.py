@@ -1,0 +1,154 @@
+"""Sends the log to an OpenTelemetry collector, at least once. Commands never wait for it."""
+
+import asyncio
+import fcntl
+import hashlib
+import json
+import logging
+import os
+import random
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import httpx
+
+from shellgate_daemon.audit import database
+from shellgate_daemon.audit.otlp_settings import read_settings
+from shellgate_daemon.audit.query import records_after
+from shellgate_daemon.audit.records import FIRST_HASH
+from shellgate_daemon.audit.verify import Anchor
+from shellgate_daemon.errors import DaemonError, StartupError
+
+_CURSOR_VERSION = 1
+_BATCH = 100
+_LONGEST_PAUSE = 30
+"""In polling intervals."""
+_START = Anchor(0, FIRST_HASH)
+
+_log = logging.getLogger(__name__)
+
+
+class _Batch(NamedTuple):
+    body: bytes
+    size: int
+    last: Anchor
+
+
+class _RefusedError(Exception):
+    def __init__(self, response: httpx.Response) -> None:
+        super().__init__(f"the collector answered {response.status_code}")
+        self.too_large = response.status_code == 413
+        wait = response.headers.get("retry-after", "")
+        self.retry_after = min(float(wait), 300) if wait.isascii() and wait.isdigit() else 0
+
+
+class OtlpExporter:
+    """Of the daemons that share a log and an endpoint, one exports at a time."""
+
+    def __init__(
+        self, state_dir: str, endpoint: str, environ: Mapping[str, str] = os.environ, interval: float = 1.0
+    ) -> None:
+        try:
+            from shellgate_daemon.audit import otlp_messages
+        except ImportError as error:
+            raise StartupError(
+                "--otlp-endpoint needs the otel extra: pip install 'shellgate[otel]'."
+            ) from error
+        self._messages = otlp_messages
+        self._state_dir = state_dir
+        self._settings = read_settings(endpoint, environ)
+        self._interval = interval
+        self._batch_size = _BATCH
+        self._unsent: _Batch | None = None
+        self._failures = 0
+        name = hashlib.sha256(self._settings.url.encode()).hexdigest()[:16]
+        self._cursor = os.path.join(state_dir, f"audit-export-{name}.json")
+        self._read_cursor()
+
+    async def run(self) -> None:
+        """Runs until cancelled."""
+        headers = httpx.Headers(self._settings.headers)
+        headers["content-type"] = "application/x-protobuf"
+        async with httpx.AsyncClient(headers=headers, verify=self._settings.tls, timeout=None) as client:
+            while True:
+                try:
+                    await self._export_pending(client)
+                    pause = self._interval
+                except (_RefusedError, httpx.HTTPError, OSError, DaemonError, StartupError) as error:
+                    pause = self._pause_after(error)
+                await asyncio.sleep(pause)
+
+    async def _export_pending(self, client: httpx.AsyncClient) -> None:
+        with open(self._cursor + ".lock", "ab", opener=_private) as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return
+            # A batch that failed is kept, so an outage costs no reading or encoding.
+            while batch := self._unsent or await asyncio.to_thread(self._next_batch):
+                self._unsent = batch
+                await self._send(client, batch)
+                await asyncio.to_thread(self._write_cursor, batch.last)
+                self._unsent = None
+                if self._failures:
+                    _log.warning("Audit export has resumed.")
+                    self._failures = 0
+
+    async def _send(self, client: httpx.AsyncClient, batch: _Batch) -> None:
+        async with asyncio.timeout(self._settings.timeout_seconds):
+            response = await client.post(self._settings.url, content=batch.body)
+        if not response.is_success:
+            raise _RefusedError(response)
+        # The protocol forbids sending these again.
+        if count := self._messages.rejected(response.content):
+            _log.warning("The collector rejected %d audit records up to %d.", count, batch.last.sequence)
+
+    def _pause_after(self, error: Exception) -> float:
+        if not self._failures:
+            _log.warning("Audit export failed, and will be retried: %s.", str(error) or type(error).__name__)
+        self._failures += 1
+        pause: float = (
+            self._interval * min(2 ** min(self._failures, 8), _LONGEST_PAUSE) * random.uniform(0.5, 1)
+        )
+        if not isinstance(error, _RefusedError):
+            return pause
+        if error.too_large and self._unsent and self._unsent.size > 1:
+            self._batch_size, self._unsent = self._unsent.size // 2, None
+            return 0
+        return max(pause, error.retry_after)
+
+    def _next_batch(self) -> _Batch | None:
+        cursor = self._read_cursor()
+        with database.reading(self._state_dir) as db:
+            chain = database.read_chain(db)
+            known = db.execute("SELECT hash FROM records WHERE sequence = ?", cursor[:1]).fetchone()
+            # If the last record sent is not in this log (a restored backup, a power cut), all is sent again.
+            after = cursor.sequence if known == (cursor.hash,) else 0
+            records = records_after(db, after, self._batch_size)
+        if not records:
+            return None
+        missed = range(cursor.sequence + 1, chain.pruned + 1)
+        if missed:
+            _log.warning("%s", self._messages.gap_text(missed))
+        body = self._messages.encode(self._settings.resource, chain.id, records, missed)
+        return _Batch(body, len(records), Anchor(records[-1].sequence, records[-1].hash))
+
+    def _read_cursor(self) -> Anchor:
+        """A cursor that is missing or damaged costs only duplicates."""
+        try:
+            with open(self._cursor, "rb") as file:
+                stored = json.load(file)
+            if stored["version"] > _CURSOR_VERSION:
+                raise StartupError(f"{self._cursor} is from a newer shellgate. Upgrade, or delete the file.")
+            return Anchor(int(stored["sequence"]), str(stored["hash"]))
+        except (OSError, ValueError, KeyError, TypeError):
+            return _START
+
+    def _write_cursor(self, cursor: Anchor) -> None:
+        with open(self._cursor + ".new", "w", opener=_private) as file:
+            json.dump({"version": _CURSOR_VERSION, **cursor._asdict()}, file)
+        os.replace(file.name, self._cursor)
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

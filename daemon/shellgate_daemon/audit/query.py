@@ -1,0 +1,113 @@
+"""Reading records a page at a time. It needs no daemon."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import chain
+from typing import NamedTuple
+
+from shellgate_daemon.audit import database
+from shellgate_daemon.audit.records import Entry, Kind, Record, microseconds
+from shellgate_daemon.audit.redaction import redact
+from shellgate_daemon.errors import InvalidRequestError
+from shellgate_policy.decision import Verdict
+
+MAX_PAGE = 1000
+_PAGE_CHARS = 256 << 10
+"""With one more record of the largest size, a page still fits in a gRPC message."""
+_END = 1 << 62
+
+# The casts keep a log that someone has edited readable.
+_SELECT = (
+    "SELECT sequence, max(0, min(CAST(time_us AS INTEGER), 200000000000000000)), {} FROM records".format(
+        ", ".join(f"CAST({name} AS TEXT)" for name in (*Entry._fields[1:], "hash"))
+    )
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    kind: str = ""
+    principal: str = ""
+    execution_id: str = ""
+    session_id: str = ""
+    verdict: str = ""
+    since: datetime | None = None
+    until: datetime | None = None
+
+    def __post_init__(self) -> None:
+        # A misspelt filter would look like a clean record.
+        for name, value, known in (("kind", self.kind, Kind), ("verdict", self.verdict, Verdict)):
+            if value and value not in map(str, known):
+                raise InvalidRequestError(
+                    "BAD_FILTER", f"{name} must be one of {', '.join(map(str, known))}."
+                )
+
+
+class Page(NamedTuple):
+    records: list[Record]
+    next_token: str
+
+
+def list_records(state_dir: str, wanted: Filter, size: int = 100, token: str = "") -> Page:
+    """Newest first. Records that are added meanwhile do not disturb later pages."""
+    if token and not (token.isascii() and token.isdigit() and len(token) < 19):
+        raise InvalidRequestError("BAD_PAGE_TOKEN", "The page token is not one that an earlier page gave.")
+    with database.reading(state_dir) as db:
+        records, more = _page(_matching(db, wanted, int(token or _END)), min(size, MAX_PAGE))
+    return Page(records, str(records[-1].sequence) if more else "")
+
+
+def all_records(state_dir: str, wanted: Filter) -> Iterator[Record]:
+    """Newest first, with no snapshot held between pages."""
+    page = list_records(state_dir, wanted, MAX_PAGE)
+    yield from page.records
+    while page.next_token:
+        page = list_records(state_dir, wanted, MAX_PAGE, page.next_token)
+        yield from page.records
+
+
+def records_after(db: sqlite3.Connection, sequence: int, size: int) -> list[Record]:
+    rows = db.execute(f"{_SELECT} WHERE sequence > ? ORDER BY sequence", (sequence,))
+    return _page(map(database.to_record, rows), size)[0]
+
+
+def _page(records: Iterable[Record], size: int) -> tuple[list[Record], bool]:
+    page: list[Record] = []
+    chars = 0
+    for record in records:
+        if len(page) == size or chars > _PAGE_CHARS:
+            return page, True
+        page.append(record)
+        chars += sum(map(len, record.entry[1:]))
+    return page, False
+
+
+def _matching(db: sqlite3.Connection, wanted: Filter, before: int) -> Iterator[Record]:
+    """The few records that are not indexed yet, then the rest through the best index."""
+    labels = {name: _as_stored(getattr(wanted, name)) for name in database.FILTERS if getattr(wanted, name)}
+    since = microseconds(wanted.since) if wanted.since else -_END
+    until = microseconds(wanted.until) if wanted.until else _END
+
+    def select(access: str, first: int, last: int) -> Iterator[Record]:
+        tests = "".join(f"{name} = ? AND " for name in labels)
+        query = f"{_SELECT} {access} {tests} time_us >= ? AND time_us < ? AND sequence BETWEEN ? AND ?"
+        values = (*labels.values(), since, until, first, min(last, before - 1))
+        yield from map(database.to_record, db.execute(query + " ORDER BY sequence DESC", values))
+
+    indexed = database.read_chain(db).indexed
+    first, last = 0, indexed
+    if wanted.since or wanted.until:
+        first, last = db.execute(
+            """SELECT ifnull(min(sequence), 1), ifnull(max(sequence), 0) FROM records INDEXED BY by_time_us
+            WHERE indexed AND time_us >= ? AND time_us < ?""",
+            (since, until),
+        ).fetchone()
+    scan = "NOT INDEXED WHERE"
+    seek = f"INDEXED BY by_{next(iter(labels))} WHERE indexed AND" if labels else scan
+    return chain(select(scan, indexed + 1, _END), select(seek, first, last))
+
+
+def _as_stored(label: str) -> str:
+    return redact(label[:4096]).encode(errors="backslashreplace").decode()

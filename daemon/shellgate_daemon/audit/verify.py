@@ -1,0 +1,86 @@
+"""Checking the hash chain. It needs no daemon."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from shellgate_daemon.audit import database
+from shellgate_daemon.audit.records import FIRST_HASH, Kind, Record, chain_hash
+
+_MOST_PROBLEMS = 20
+
+
+class Anchor(NamedTuple):
+    """A record's hash, which vouches for every record up to it."""
+
+    sequence: int
+    hash: str
+
+    def __str__(self) -> str:
+        return f"{self.sequence}:{self.hash}"
+
+
+class Report(NamedTuple):
+    records: int
+    pruned: int
+    head: Anchor
+    problems: list[str]
+
+
+def verify(state_dir: str, anchors: Sequence[Anchor] = ()) -> Report:
+    """`anchors` are earlier heads that were kept elsewhere."""
+    with database.reading(state_dir) as db:
+        chain = database.read_chain(db)
+        problems = list(islice(_chain_problems(db, chain), _MOST_PROBLEMS))
+        problems += [problem for anchor in anchors if (problem := _anchor_problem(db, chain, anchor))]
+        # An index that disagrees with its table hides records from `list`.
+        faults = db.execute("PRAGMA integrity_check(3)").fetchall()
+        problems += [f"The file is damaged: {fault}" for (fault,) in faults if fault != "ok"]
+        count = db.execute("SELECT count(*) FROM records").fetchone()[0]
+    return Report(count, chain.pruned, Anchor(chain.head, chain.head_hash), problems)
+
+
+def _chain_problems(db: sqlite3.Connection, chain: database.Chain) -> Iterator[str]:
+    start = previous = Anchor(chain.pruned, chain.pruned_hash)
+    last_pruning: tuple[object, object] = (0, FIRST_HASH)
+    for row in db.execute(f"SELECT indexed, {database.COLUMNS} FROM records ORDER BY sequence"):
+        record = database.to_record(row[1:])
+        if record.sequence <= previous.sequence:
+            yield f"Record {record.sequence} was put before the start of the log."
+            continue
+        if record.sequence > previous.sequence + 1:
+            yield _missing(previous.sequence + 1, record.sequence - 1)
+        elif not _follows(previous, record) or row[0] != (record.sequence <= chain.indexed):
+            yield f"Record {record.sequence} was edited or moved, or the one before it was replaced."
+        if record.entry.kind == Kind.PRUNE:
+            details = record.details()
+            last_pruning = (details.get("through"), details.get("through_hash"))
+        previous = Anchor(record.sequence, record.hash)
+    if previous.sequence < chain.head:
+        yield _missing(previous.sequence + 1, chain.head)
+    elif previous != (chain.head, chain.head_hash):
+        yield f"The last record, {previous.sequence}, is not the one that was last stored."
+    if last_pruning != start:
+        yield f"The log starts at record {start.sequence + 1}, and no prune record accounts for that."
+
+
+def _follows(previous: Anchor, record: Record) -> bool:
+    try:
+        return chain_hash(previous.hash, record.sequence, record.entry) == record.hash
+    except TypeError:
+        return False
+
+
+def _missing(first: int, last: int) -> str:
+    return f"Record {first} is missing." if first == last else f"Records {first} to {last} are missing."
+
+
+def _anchor_problem(db: sqlite3.Connection, chain: database.Chain, anchor: Anchor) -> str:
+    if anchor.sequence < chain.pruned:
+        return f"Anchor {anchor.sequence} cannot be checked: its record was pruned. Use a later anchor."
+    row = db.execute("SELECT hash FROM records WHERE sequence = ?", (anchor.sequence,)).fetchone()
+    found = (chain.pruned_hash,) if anchor.sequence == chain.pruned else row
+    if found is None:
+        return f"Anchor {anchor.sequence} names a record that is no longer in the log."
+    return "" if found == (anchor.hash,) else f"Anchor {anchor.sequence} differs: the log was rewritten."
