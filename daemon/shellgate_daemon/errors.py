@@ -1,6 +1,12 @@
 """Faults that a caller is told about. Each class carries the status that it maps to."""
 
+import errno
+import logging
 from typing import ClassVar
+
+log = logging.getLogger(__name__)
+
+SHORTAGES = (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.ENOSPC, errno.ETOOMANYREFS)
 
 
 class DaemonError(Exception):
@@ -55,3 +61,22 @@ class TooSlowError(DaemonError):
 
 class StartupError(Exception):
     """The daemon cannot start. The message names the cause and the remedy."""
+
+
+def shutting_down() -> UnavailableError:
+    return UnavailableError("SHUTTING_DOWN", "The daemon is shutting down. Try again when it is back.")
+
+
+def as_daemon_error(fault: Exception) -> DaemonError:
+    """What a caller may be told of `fault`. The traceback of a surprise goes to the log alone."""
+    if isinstance(fault, DaemonError):
+        # A copy, since the original's traceback would keep the frames of a finished call alive.
+        return type(fault)(fault.reason, str(fault))
+    if isinstance(fault, OSError) and fault.errno in SHORTAGES:
+        return ExhaustedError(
+            "NO_RESOURCES", f"The daemon is short of resources: {fault.strerror}. Try again later."
+        )
+    log.error("internal error", exc_info=fault)
+    return DaemonError(
+        "INTERNAL", f"An internal error ({type(fault).__name__}). The daemon's log has the details."
+    )

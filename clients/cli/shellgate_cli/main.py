@@ -5,6 +5,8 @@ import sys
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        sys.exit("shellgate needs Linux or macOS. On Windows, run it in WSL.")
     # gRPC's fork handlers can crash a child between fork and exec, and are read at import.
     os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
     from shellgate_cli.app import build_app

@@ -2,6 +2,7 @@
 
 import sys
 import unicodedata
+from collections.abc import Iterable, Sequence
 from typing import NoReturn
 
 # Letters and marks that draw nothing, which `isprintable` lets through.
@@ -27,3 +28,11 @@ def note(message: str) -> None:
 def fail(message: str, code: int = 2) -> NoReturn:
     note(message)
     sys.exit(code)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Plain columns that never wrap, so that ids survive a pipe."""
+    table = [list(map(visible, row)) for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -1,0 +1,83 @@
+"""`shellgate approve`."""
+
+import asyncio
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from shellgate_cli.connection import Address, Json, connect, run_client
+from shellgate_cli.terminal import fail, note
+
+if TYPE_CHECKING:
+    from shellgate import AsyncClient
+    from shellgate.v1.approval_pb2 import Approval
+
+app = typer.Typer()
+
+
+@app.command()
+def approve(
+    approval_id: Annotated[str | None, typer.Argument(help="Answer this request, without asking.")] = None,
+    address: Address = None,
+    deny: Annotated[bool, typer.Option("--deny", help="Refuse the request.")] = False,
+    scope: Annotated[
+        Literal["once", "session", "always"], typer.Option(help="How far an approval reaches.")
+    ] = "once",
+    comment: Annotated[str, typer.Option(help="Passed on to the agent.")] = "",
+    only_list: Annotated[bool, typer.Option("--list", help="Show the pending requests, and exit.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Answer escalations.
+
+    With no arguments, this is an inbox: it shows each request as it comes, and asks.
+    """
+    if approval_id is None and (deny or comment or scope != "once"):
+        fail("--deny, --scope and --comment need a request's id. See `shellgate approve --list`.")
+
+    async def work() -> None:
+        async with connect(address) as client:
+            if approval_id is not None:
+                for grant in await client.resolve_approval(
+                    approval_id, approve=not deny, scope=scope, comment=comment
+                ):
+                    note(f"granted {grant.pattern.kind} `{grant.pattern.text}` as {grant.grant_id}")
+            elif only_list or as_json:
+                _print(await client.list_approvals(), as_json)
+            else:
+                await _inbox(client)
+
+    run_client(work())
+
+
+def _print(approvals: list["Approval"], as_json: bool) -> None:
+    from shellgate_cli.approving import describe
+    from shellgate_cli.json_lines import print_message
+
+    for approval in approvals:
+        if as_json:
+            print_message(approval)
+        else:
+            print(describe(approval) + "\n")
+
+
+async def _inbox(client: "AsyncClient") -> None:
+    from shellgate_cli.approving import ask
+
+    questions: dict[str, asyncio.Task[None]] = {}
+    one_at_a_time = asyncio.Lock()
+
+    async def put(approval: "Approval") -> None:
+        async with one_at_a_time:
+            if not await ask(client, approval):
+                changes.cancel()
+
+    note("watching for requests; Ctrl-C quits")
+    async with client.watch_approvals() as changes:
+        async for change in changes:
+            if change.HasField("pending"):
+                questions[change.pending.approval_id] = asyncio.create_task(put(change.pending))
+            elif change.HasField("resolved"):
+                resolved = change.resolved
+                questions.pop(resolved.approval_id).cancel()
+                outcome = f"{'approved' if resolved.approved else 'refused'} by {resolved.approver}"
+                note(f"request {resolved.approval_id}: {outcome if resolved.approver else resolved.comment}")

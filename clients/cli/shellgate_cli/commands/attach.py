@@ -1,0 +1,35 @@
+"""`shellgate attach`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from shellgate_cli.connection import OWN_FAULT, REFUSED, Address, Json, connect, run_client
+
+app = typer.Typer()
+
+
+@app.command()
+def attach(
+    execution_id: Annotated[str, typer.Argument(help="From `run --background` or `ps`.")],
+    address: Address = None,
+    as_json: Json = False,
+    after_sequence: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Skip the events up to this one.")
+    ] = 0,
+    interactive: Annotated[bool, typer.Option("--interactive", "-i", help="Pass input on to it.")] = False,
+) -> None:
+    """Replay a command's output, then follow it.
+
+    Exits as `run` would. Ctrl-C leaves the command running.
+    """
+
+    async def follow() -> int | None:
+        from shellgate_cli.following import Follower
+
+        async with connect(address) as client:
+            stream = client.attach(execution_id, after_sequence=after_sequence)
+            return await Follower(client, as_json, forward_input=interactive).watch(stream)
+
+    sys.exit(run_client(follow(), OWN_FAULT, REFUSED))

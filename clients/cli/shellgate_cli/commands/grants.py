@@ -1,0 +1,54 @@
+"""`shellgate grants`."""
+
+from typing import Annotated
+
+import typer
+
+from shellgate_cli.connection import Address, Json, connect_or_serve, run_client
+from shellgate_cli.terminal import print_table
+
+app = typer.Typer(name="grants", help="List and revoke lasting approvals.", no_args_is_help=True)
+
+
+@app.command("list")
+def list_grants(address: Address = None, as_json: Json = False) -> None:
+    """List what earlier approvals still allow in this workspace."""
+
+    async def show() -> None:
+        from shellgate_cli.json_lines import print_message
+
+        async with connect_or_serve(address) as connection:
+            grants = await connection.client.list_grants()
+        if as_json:
+            for grant in grants:
+                print_message(grant)
+            return
+        print_table(
+            ("ID", "FOR", "SESSION", "WORKSPACE", "KIND", "PATTERN"),
+            (
+                (
+                    g.grant_id,
+                    g.principal,
+                    g.session_id or "(always)",
+                    g.workspace,
+                    g.pattern.kind,
+                    g.pattern.text,
+                )
+                for g in grants
+            ),
+        )
+
+    run_client(show())
+
+
+@app.command()
+def revoke(
+    grant_id: Annotated[str, typer.Argument(help="From `grants list`.")], address: Address = None
+) -> None:
+    """Take a grant back."""
+
+    async def send() -> None:
+        async with connect_or_serve(address) as connection:
+            await connection.client.revoke_grant(grant_id)
+
+    run_client(send())

@@ -1,0 +1,48 @@
+"""`shellgate ps`."""
+
+from datetime import UTC
+from typing import TYPE_CHECKING
+
+import typer
+
+from shellgate_cli.connection import Address, Json, connect, run_client
+from shellgate_cli.terminal import print_table
+
+if TYPE_CHECKING:
+    from shellgate.v1.exec_pb2 import Execution
+
+app = typer.Typer()
+
+
+@app.command()
+def ps(address: Address = None, as_json: Json = False) -> None:
+    """List your commands that wait, run or ended a short while ago."""
+    from shellgate_cli.json_lines import print_message
+
+    async def fetch() -> list["Execution"]:
+        async with connect(address) as client:
+            return await client.list_executions()
+
+    executions = run_client(fetch())
+    if as_json:
+        for execution in executions:
+            print_message(execution)
+    else:
+        print_table(("ID", "SINCE", "STATE", "COMMAND"), map(_row, executions))
+
+
+def _row(execution: "Execution") -> tuple[str, ...]:
+    from shellgate.v1.exec_pb2 import ExecutionState
+
+    state = ExecutionState.Name(execution.state).removeprefix("EXECUTION_STATE_").lower().replace("_", " ")
+    if execution.HasField("exited"):
+        exited = execution.exited
+        state = (
+            "timed out"
+            if exited.timed_out
+            else "cancelled"
+            if exited.cancelled
+            else f"exited {exited.exit_code}"
+        )
+    since = execution.create_time.ToDatetime(UTC).astimezone()
+    return execution.execution_id, f"{since:%H:%M:%S}", state, execution.command[:100]

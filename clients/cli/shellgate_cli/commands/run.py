@@ -1,0 +1,103 @@
+"""`shellgate run`."""
+
+import sys
+from typing import Annotated, Any, Literal
+
+import typer
+
+from shellgate_cli.connection import (
+    OWN_FAULT,
+    REFUSED,
+    Address,
+    Json,
+    PolicyName,
+    connect_or_serve,
+    run_client,
+)
+from shellgate_cli.terminal import fail
+
+app = typer.Typer()
+
+_MAX_TIMEOUT_SECONDS = 4_000_000
+
+
+@app.command()
+def run(
+    command: Annotated[str, typer.Argument(help="A shell script, in quotes.")],
+    address: Address = None,
+    policy: PolicyName = None,
+    as_json: Json = False,
+    timeout: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS", min=0.001, max=_MAX_TIMEOUT_SECONDS, help="By default, the policy's."
+        ),
+    ] = None,
+    env: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Set a variable.")] = None,
+    shell: Annotated[Literal["bash", "sh", "zsh"], typer.Option(help="The shell.")] = "bash",
+    login: Annotated[bool, typer.Option("--login", help="Start a login shell.")] = False,
+    stdin: Annotated[
+        bool, typer.Option("--stdin", help="Read standard input first, and pass it on.")
+    ] = False,
+    interactive: Annotated[
+        bool, typer.Option("--interactive", "-i", help="Pass input on as it comes.")
+    ] = False,
+    pty: Annotated[bool, typer.Option("--pty", "-t", help="Give the command a terminal.")] = False,
+    background: Annotated[
+        bool, typer.Option("--background", help="Print its id and leave it running.")
+    ] = False,
+    sandbox: Annotated[
+        Literal["workspace", "read-only", "shadow"] | None,
+        typer.Option(help="Confine it at least this much."),
+    ] = None,
+    shadow_id: Annotated[str, typer.Option(metavar="ID", help="Go on in an existing shadow.")] = "",
+    session_id: Annotated[
+        str, typer.Option(metavar="ID", help="The session, for grants and the audit log.")
+    ] = "",
+) -> None:
+    """Run a command under the policy, and stream its output.
+
+    Uses this folder's daemon, or starts a private one. Exits with the command's code, or with
+    124 on timeout, 125 on a fault of its own and 126 when the command is refused.
+    """
+    options = {
+        "timeout_ms": round((timeout or 0) * 1000),
+        "env": dict(map(_variable, env or [])),
+        "shell": shell,
+        "login": login,
+        "stdin": sys.stdin.buffer.read() if stdin else b"",
+        "keep_stdin_open": interactive,
+        "pty": pty,
+        "background": background,
+        "sandbox": sandbox,
+        "shadow_id": shadow_id,
+        "session_id": session_id,
+    }
+    sys.exit(run_client(_run(address, policy, command, options, as_json), OWN_FAULT, REFUSED))
+
+
+def _variable(setting: str) -> tuple[str, str]:
+    name, equals, value = setting.partition("=")
+    if not equals:
+        fail(f"--env takes NAME=VALUE, not {setting!r}.", OWN_FAULT)
+    return name, value
+
+
+async def _run(
+    address: str | None, policy: str | None, command: str, options: dict[str, Any], as_json: bool
+) -> int:
+    from shellgate import ShellgateError
+    from shellgate_cli.following import Follower, terminal_size
+
+    async with connect_or_serve(address, policy) as connection:
+        if options["background"] and connection.private:
+            raise ShellgateError("--background needs a daemon that stays. Start one with `shellgate serve`.")
+        stream = connection.client.execute(
+            command, working_dir=connection.cwd, terminal_size=terminal_size(), **options
+        )
+        forward = not options["background"] and (options["keep_stdin_open"] or options["pty"])
+        follower = Follower(connection.client, as_json, forward_input=forward, pty=options["pty"])
+        code = await follower.own(stream)
+        if code is None and not as_json:
+            print(follower.execution_id)
+        return code or 0

@@ -1,0 +1,149 @@
+"""The client for async code."""
+
+from collections.abc import Callable
+from typing import Any, Self, Unpack
+
+import grpc
+
+from shellgate import _requests as requests
+from shellgate._address import CHANNEL_OPTIONS, Credentials, StrPath, channel_credentials, resolve_address
+from shellgate._errors import from_rpc_error
+from shellgate._results import FetchResult, GrepResult, Result, command_result, fetch_result, grep_result
+from shellgate._streams import AsyncStream
+from shellgate._stubs import Stubs
+from shellgate.v1 import (
+    approval_pb2,
+    audit_pb2,
+    events_pb2,
+    exec_pb2,
+    policy_pb2,
+    search_pb2,
+    shadow_pb2,
+    web_pb2,
+)
+
+
+class AsyncClient:
+    """`Client` for asyncio, with the same methods. Create it inside the event loop that will use it."""
+
+    def __init__(self, address: StrPath | None = None, **credentials: Unpack[Credentials]) -> None:
+        self.address = resolve_address(address)
+        if tls := channel_credentials(self.address, credentials):
+            self._channel = grpc.aio.secure_channel(self.address, tls, CHANNEL_OPTIONS)
+        else:
+            self._channel = grpc.aio.insecure_channel(self.address, CHANNEL_OPTIONS)
+        self._stubs = Stubs(self._channel)
+
+    async def close(self) -> None:
+        await self._channel.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def run(self, command: requests.Command, **options: Unpack[requests.ExecuteOptions]) -> Result:
+        if options.get("background"):
+            raise ValueError("run() waits for the end. Use execute() to start a background command.")
+        return await self.execute(command, **options).collect()
+
+    def execute(
+        self, command: requests.Command, **options: Unpack[requests.ExecuteOptions]
+    ) -> AsyncStream[exec_pb2.ExecuteResponse, Result]:
+        request = exec_pb2.ExecuteRequest(**requests.command_fields(command, options))
+        return AsyncStream(self._stubs.exec.Execute(request), self.address, command_result)
+
+    def attach(
+        self, execution_id: str, *, after_sequence: int = 0
+    ) -> AsyncStream[exec_pb2.AttachResponse, Result]:
+        request = exec_pb2.AttachRequest(execution_id=execution_id, after_sequence=after_sequence)
+        return AsyncStream(self._stubs.exec.Attach(request), self.address, command_result)
+
+    async def list_executions(self, *, session_id: str = "") -> list[exec_pb2.Execution]:
+        request = exec_pb2.ListExecutionsRequest(session_id=session_id)
+        return list((await self._ask(self._stubs.exec.ListExecutions, request)).executions)
+
+    async def cancel(self, execution_id: str) -> exec_pb2.Execution:
+        request = exec_pb2.CancelRequest(execution_id=execution_id)
+        reply: exec_pb2.CancelResponse = await self._ask(self._stubs.exec.Cancel, request)
+        return reply.execution
+
+    async def send_input(
+        self, execution_id: str, data: bytes | str = b"", **options: Unpack[requests.InputOptions]
+    ) -> None:
+        await self._ask(self._stubs.exec.SendInput, requests.input_request(execution_id, data, options))
+
+    async def check(
+        self, command: requests.Command, **options: Unpack[requests.CheckOptions]
+    ) -> events_pb2.Decision:
+        request = policy_pb2.CheckRequest(**requests.command_fields(command, options))
+        reply: policy_pb2.CheckResponse = await self._ask(self._stubs.policy.Check, request)
+        return reply.decision
+
+    async def get_policy(self, *, workspace: StrPath = "") -> policy_pb2.GetPolicyResponse:
+        request = policy_pb2.GetPolicyRequest(**requests.fields({"workspace": workspace}))
+        reply: policy_pb2.GetPolicyResponse = await self._ask(self._stubs.policy.GetPolicy, request)
+        return reply
+
+    def watch_approvals(self) -> AsyncStream[approval_pb2.WatchApprovalsResponse, None]:
+        call = self._stubs.approval.WatchApprovals(approval_pb2.WatchApprovalsRequest())
+        return AsyncStream(call, self.address, lambda _: None)
+
+    async def list_approvals(self) -> list[approval_pb2.Approval]:
+        return list(
+            (
+                await self._ask(self._stubs.approval.ListApprovals, approval_pb2.ListApprovalsRequest())
+            ).approvals
+        )
+
+    async def resolve_approval(
+        self, approval_id: str, *, approve: bool, scope: requests.Scope = "once", comment: str = ""
+    ) -> list[approval_pb2.Grant]:
+        request = requests.answer(approval_id, approve, scope, comment)
+        return list((await self._ask(self._stubs.approval.ResolveApproval, request)).grants)
+
+    async def list_grants(self) -> list[approval_pb2.Grant]:
+        return list(
+            (await self._ask(self._stubs.approval.ListGrants, approval_pb2.ListGrantsRequest())).grants
+        )
+
+    async def revoke_grant(self, grant_id: str) -> None:
+        await self._ask(self._stubs.approval.RevokeGrant, approval_pb2.RevokeGrantRequest(grant_id=grant_id))
+
+    async def list_records(self, **filters: Unpack[requests.RecordFilters]) -> audit_pb2.ListRecordsResponse:
+        request = audit_pb2.ListRecordsRequest(**requests.fields(filters))
+        reply: audit_pb2.ListRecordsResponse = await self._ask(self._stubs.audit.ListRecords, request)
+        return reply
+
+    async def diff(self, shadow_id: str) -> shadow_pb2.DiffResponse:
+        request = shadow_pb2.DiffRequest(shadow_id=shadow_id)
+        reply: shadow_pb2.DiffResponse = await self._ask(self._stubs.shadow.Diff, request)
+        return reply
+
+    async def apply(
+        self, shadow_id: str, **options: Unpack[requests.ApplyOptions]
+    ) -> list[shadow_pb2.Change]:
+        request = shadow_pb2.ApplyRequest(shadow_id=shadow_id, **options)
+        return list((await self._ask(self._stubs.shadow.Apply, request)).changes)
+
+    async def discard(self, shadow_id: str) -> None:
+        await self._ask(self._stubs.shadow.Discard, shadow_pb2.DiscardRequest(shadow_id=shadow_id))
+
+    def grep(
+        self, pattern: str, **options: Unpack[requests.GrepOptions]
+    ) -> AsyncStream[search_pb2.GrepResponse, GrepResult]:
+        request = search_pb2.GrepRequest(pattern=pattern, **requests.fields(options))
+        return AsyncStream(self._stubs.search.Grep(request), self.address, grep_result)
+
+    def fetch(
+        self, url: str, **options: Unpack[requests.FetchOptions]
+    ) -> AsyncStream[web_pb2.FetchResponse, FetchResult]:
+        request = web_pb2.FetchRequest(url=url, **requests.fields(options))
+        return AsyncStream(self._stubs.web.Fetch(request), self.address, fetch_result)
+
+    async def _ask(self, method: Callable[[Any], Any], request: object) -> Any:
+        try:
+            return await method(request)
+        except grpc.RpcError as error:
+            raise from_rpc_error(error, self.address) from None

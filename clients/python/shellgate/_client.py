@@ -1,0 +1,170 @@
+"""The client for sync code."""
+
+from collections.abc import Callable
+from typing import Any, Self, Unpack
+
+import grpc
+
+from shellgate import _requests as requests
+from shellgate._address import CHANNEL_OPTIONS, Credentials, StrPath, channel_credentials, resolve_address
+from shellgate._errors import from_rpc_error
+from shellgate._results import FetchResult, GrepResult, Result, command_result, fetch_result, grep_result
+from shellgate._streams import Stream
+from shellgate._stubs import Stubs
+from shellgate.v1 import (
+    approval_pb2,
+    audit_pb2,
+    events_pb2,
+    exec_pb2,
+    policy_pb2,
+    search_pb2,
+    shadow_pb2,
+    web_pb2,
+)
+
+# Reads a stream on the caller's thread, which saves a thread's start and a hand-over for each event.
+_OPTIONS = [*CHANNEL_OPTIONS, ("SingleThreadedUnaryStream", 1)]
+
+
+class Client:
+    """A connection to a daemon. It is thread-safe.
+
+    `address` is a socket's path, `unix:///path`, or `host:port`. Without one, the client finds the daemon
+    that serves the current folder. Keyword options have the names of the request's fields in the protos.
+    """
+
+    def __init__(self, address: StrPath | None = None, **credentials: Unpack[Credentials]) -> None:
+        self.address = resolve_address(address)
+        if tls := channel_credentials(self.address, credentials):
+            self._channel = grpc.secure_channel(self.address, tls, _OPTIONS)
+        else:
+            self._channel = grpc.insecure_channel(self.address, _OPTIONS)
+        self._stubs = Stubs(self._channel)
+
+    def close(self) -> None:
+        """Cancels the calls under way."""
+        self._channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def run(self, command: requests.Command, **options: Unpack[requests.ExecuteOptions]) -> Result:
+        """Runs a script (a string) or an argv (a list) to its end. Raises RefusedError if it may not run."""
+        if options.get("background"):
+            raise ValueError("run() waits for the end. Use execute() to start a background command.")
+        return self.execute(command, **options).collect()
+
+    def execute(
+        self, command: requests.Command, **options: Unpack[requests.ExecuteOptions]
+    ) -> Stream[exec_pb2.ExecuteResponse, Result]:
+        """Like `run`, but gives the events as they happen."""
+        request = exec_pb2.ExecuteRequest(**requests.command_fields(command, options))
+        return Stream(self._stubs.exec.Execute(request), self.address, command_result)
+
+    def attach(
+        self, execution_id: str, *, after_sequence: int = 0
+    ) -> Stream[exec_pb2.AttachResponse, Result]:
+        """Replays a command's events, then follows them."""
+        request = exec_pb2.AttachRequest(execution_id=execution_id, after_sequence=after_sequence)
+        return Stream(self._stubs.exec.Attach(request), self.address, command_result)
+
+    def list_executions(self, *, session_id: str = "") -> list[exec_pb2.Execution]:
+        """The caller's commands that wait, run or ended a short while ago."""
+        request = exec_pb2.ListExecutionsRequest(session_id=session_id)
+        return list(self._ask(self._stubs.exec.ListExecutions, request).executions)
+
+    def cancel(self, execution_id: str) -> exec_pb2.Execution:
+        """Kills a command's tree, and returns when it is empty."""
+        request = exec_pb2.CancelRequest(execution_id=execution_id)
+        reply: exec_pb2.CancelResponse = self._ask(self._stubs.exec.Cancel, request)
+        return reply.execution
+
+    def send_input(
+        self, execution_id: str, data: bytes | str = b"", **options: Unpack[requests.InputOptions]
+    ) -> None:
+        """Types into a command that was started with `keep_stdin_open` or `pty`, or interrupts any."""
+        self._ask(self._stubs.exec.SendInput, requests.input_request(execution_id, data, options))
+
+    def check(
+        self, command: requests.Command, **options: Unpack[requests.CheckOptions]
+    ) -> events_pb2.Decision:
+        """Decides on a command, and runs nothing."""
+        request = policy_pb2.CheckRequest(**requests.command_fields(command, options))
+        reply: policy_pb2.CheckResponse = self._ask(self._stubs.policy.Check, request)
+        return reply.decision
+
+    def get_policy(self, *, workspace: StrPath = "") -> policy_pb2.GetPolicyResponse:
+        """The policy in force."""
+        request = policy_pb2.GetPolicyRequest(**requests.fields({"workspace": workspace}))
+        reply: policy_pb2.GetPolicyResponse = self._ask(self._stubs.policy.GetPolicy, request)
+        return reply
+
+    def watch_approvals(self) -> Stream[approval_pb2.WatchApprovalsResponse, None]:
+        """The pending requests, then each new one and each answer."""
+        call = self._stubs.approval.WatchApprovals(approval_pb2.WatchApprovalsRequest())
+        return Stream(call, self.address, lambda _: None)
+
+    def list_approvals(self) -> list[approval_pb2.Approval]:
+        """The pending requests."""
+        return list(
+            self._ask(self._stubs.approval.ListApprovals, approval_pb2.ListApprovalsRequest()).approvals
+        )
+
+    def resolve_approval(
+        self, approval_id: str, *, approve: bool, scope: requests.Scope = "once", comment: str = ""
+    ) -> list[approval_pb2.Grant]:
+        """Answers a request. Returns the grants that the answer made."""
+        request = requests.answer(approval_id, approve, scope, comment)
+        return list(self._ask(self._stubs.approval.ResolveApproval, request).grants)
+
+    def list_grants(self) -> list[approval_pb2.Grant]:
+        """What earlier approvals still allow."""
+        return list(self._ask(self._stubs.approval.ListGrants, approval_pb2.ListGrantsRequest()).grants)
+
+    def revoke_grant(self, grant_id: str) -> None:
+        """Takes a grant back."""
+        self._ask(self._stubs.approval.RevokeGrant, approval_pb2.RevokeGrantRequest(grant_id=grant_id))
+
+    def list_records(self, **filters: Unpack[requests.RecordFilters]) -> audit_pb2.ListRecordsResponse:
+        """A page of the audit log, newest first."""
+        request = audit_pb2.ListRecordsRequest(**requests.fields(filters))
+        reply: audit_pb2.ListRecordsResponse = self._ask(self._stubs.audit.ListRecords, request)
+        return reply
+
+    def diff(self, shadow_id: str) -> shadow_pb2.DiffResponse:
+        """What commands changed in a shadow."""
+        request = shadow_pb2.DiffRequest(shadow_id=shadow_id)
+        reply: shadow_pb2.DiffResponse = self._ask(self._stubs.shadow.Diff, request)
+        return reply
+
+    def apply(self, shadow_id: str, **options: Unpack[requests.ApplyOptions]) -> list[shadow_pb2.Change]:
+        """Writes a shadow's changes to the real workspace, and drops it."""
+        request = shadow_pb2.ApplyRequest(shadow_id=shadow_id, **options)
+        return list(self._ask(self._stubs.shadow.Apply, request).changes)
+
+    def discard(self, shadow_id: str) -> None:
+        """Drops a shadow."""
+        self._ask(self._stubs.shadow.Discard, shadow_pb2.DiscardRequest(shadow_id=shadow_id))
+
+    def grep(
+        self, pattern: str, **options: Unpack[requests.GrepOptions]
+    ) -> Stream[search_pb2.GrepResponse, GrepResult]:
+        """Searches files for a regular expression."""
+        request = search_pb2.GrepRequest(pattern=pattern, **requests.fields(options))
+        return Stream(self._stubs.search.Grep(request), self.address, grep_result)
+
+    def fetch(
+        self, url: str, **options: Unpack[requests.FetchOptions]
+    ) -> Stream[web_pb2.FetchResponse, FetchResult]:
+        """Reads a URL, by default as markdown."""
+        request = web_pb2.FetchRequest(url=url, **requests.fields(options))
+        return Stream(self._stubs.web.Fetch(request), self.address, fetch_result)
+
+    def _ask(self, method: Callable[[Any], Any], request: object) -> Any:
+        try:
+            return method(request)
+        except grpc.RpcError as error:
+            raise from_rpc_error(error, self.address) from None

@@ -1,0 +1,48 @@
+"""What a failed call raises."""
+
+from typing import Any
+
+import grpc
+from google.rpc import error_details_pb2, status_pb2
+
+from shellgate.v1.events_pb2 import Decision
+
+
+class ShellgateError(Exception):
+    """A call failed. A command that fails or times out is a result, not an error."""
+
+    def __init__(
+        self, message: str, code: grpc.StatusCode = grpc.StatusCode.UNKNOWN, reason: str = ""
+    ) -> None:
+        super().__init__(message)
+        self.code = code
+        self.reason = reason
+        """The daemon's stable name for the cause, such as "DENIED". Empty if the daemon was not reached."""
+
+
+class RefusedError(ShellgateError):
+    """The policy, an approver or the caller's roles said no."""
+
+    decision: Decision | None = None
+    """The last decision that the call was sent, if any."""
+
+
+def from_rpc_error(error: grpc.RpcError, address: str, decision: Decision | None = None) -> ShellgateError:
+    code, message, reason = error.code(), error.details() or "", _reason(error)
+    if code is grpc.StatusCode.PERMISSION_DENIED:
+        refusal = RefusedError(message, code, reason)
+        refusal.decision = decision
+        return refusal
+    if code is grpc.StatusCode.UNAVAILABLE and not reason:
+        message = f"No daemon answers at {address}. Start one with `shellgate serve`. ({message})"
+    return ShellgateError(message, code, reason)
+
+
+def _reason(error: grpc.RpcError) -> str:
+    info = error_details_pb2.ErrorInfo()
+    trailers: Any = error.trailing_metadata()
+    for key, value in trailers or ():
+        if key == "grpc-status-details-bin":
+            for detail in status_pb2.Status.FromString(value).details:
+                detail.Unpack(info)
+    return str(info.reason)

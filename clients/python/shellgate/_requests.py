@@ -1,0 +1,131 @@
+"""From keyword arguments to request messages. The names are those of the protos."""
+
+import os
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, Literal, TypeAlias, TypedDict
+
+from shellgate._address import StrPath
+from shellgate.v1 import approval_pb2, exec_pb2
+from shellgate.v1.events_pb2 import ApprovalScope
+
+Command: TypeAlias = str | Sequence[str]
+"""A shell script, or an argv to run with no shell."""
+Scope: TypeAlias = Literal["once", "session", "always"]
+
+
+class Limits(TypedDict, total=False):
+    memory_bytes: int
+    cpu_seconds: int
+    file_size_bytes: int
+    open_files: int
+
+
+class TerminalSize(TypedDict, total=False):
+    rows: int
+    columns: int
+
+
+class _Placed(TypedDict, total=False):
+    workspace: StrPath
+    session_id: str
+
+
+class _Gated(_Placed, total=False):
+    message_id: str
+    description: str
+    fail_on_escalate: bool
+    timeout_ms: int
+
+
+class CheckOptions(_Placed, total=False):
+    working_dir: StrPath
+    env: Mapping[str, str]
+    stdin: bytes | str
+    shell: Literal["bash", "sh", "zsh"]
+    keep_stdin_open: bool
+    pty: bool
+    sandbox: Literal["workspace", "read-only", "shadow"] | exec_pb2.SandboxMode.ValueType
+
+
+class ExecuteOptions(CheckOptions, _Gated, total=False):
+    login: bool
+    merge_stderr: bool
+    encoding: str
+    max_output_bytes: int
+    limits: Limits
+    request_id: str
+    background: bool
+    terminal_size: TerminalSize
+    shadow_id: str
+
+
+class InputOptions(TypedDict, total=False):
+    close: bool
+    interrupt: bool
+    resize: TerminalSize
+
+
+class GrepOptions(_Gated, total=False):
+    path: StrPath
+    include: str
+    ignore_case: bool
+    fixed_strings: bool
+    context_lines: int
+    max_matches: int
+
+
+class FetchOptions(_Gated, total=False):
+    format: Literal["markdown", "text", "html"]
+
+
+class ApplyOptions(TypedDict, total=False):
+    session_id: str
+    fail_on_escalate: bool
+
+
+class RecordFilters(TypedDict, total=False):
+    kind: str
+    principal: str
+    execution_id: str
+    session_id: str
+    verdict: Literal["allow", "deny", "escalate"]
+    since: datetime
+    until: datetime
+    page_size: int
+    page_token: str
+
+
+def fields(options: Mapping[str, object]) -> dict[str, Any]:
+    return {name: _field(name, value) for name, value in options.items()}
+
+
+def command_fields(command: Command, options: Mapping[str, object]) -> dict[str, Any]:
+    return fields(options) | {"command" if isinstance(command, str) else "argv": command}
+
+
+def input_request(execution_id: str, data: bytes | str, options: InputOptions) -> exec_pb2.SendInputRequest:
+    return exec_pb2.SendInputRequest(execution_id=execution_id, **fields({"data": data, **options}))
+
+
+def answer(
+    approval_id: str, approve: bool, scope: Scope, comment: str
+) -> approval_pb2.ResolveApprovalRequest:
+    return approval_pb2.ResolveApprovalRequest(
+        approval_id=approval_id,
+        approve=approve,
+        scope=ApprovalScope.Value(f"APPROVAL_SCOPE_{scope.upper()}"),
+        comment=comment,
+    )
+
+
+def _field(name: str, value: object) -> object:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, datetime):
+        return value.astimezone()
+    if isinstance(value, str) and name in ("stdin", "data"):
+        return value.encode()
+    if isinstance(value, str) and name == "sandbox":
+        return "SANDBOX_MODE_" + value.upper().replace("-", "_").removeprefix("SANDBOX_MODE_")
+    return value

@@ -1,0 +1,121 @@
+"""What a whole stream of events adds up to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from shellgate._errors import ShellgateError
+from shellgate.v1.events_pb2 import Blocked, Chunk
+from shellgate.v1.exec_pb2 import AttachResponse, ExecuteResponse, Exited, Started
+from shellgate.v1.search_pb2 import GrepResponse, Line
+from shellgate.v1.web_pb2 import FetchResponse
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """A command that ran. In `stdout` and `stderr`, bytes that are not text become U+FFFD."""
+
+    execution_id: str
+    exit_code: int
+    timed_out: bool
+    cancelled: bool
+    duration_ms: int
+    truncated: bool
+    """Some output is missing: a stream passed its cap, or replay no longer held it."""
+    summary: str
+    started: Started = field(repr=False)
+    exited: Exited = field(repr=False)
+    blocked: list[Blocked] = field(repr=False)
+    _stdout: list[Chunk] = field(repr=False)
+    _stderr: list[Chunk] = field(repr=False)
+
+    @cached_property
+    def stdout(self) -> str:
+        return _as_text(self._stdout)
+
+    @cached_property
+    def stderr(self) -> str:
+        return _as_text(self._stderr)
+
+    @cached_property
+    def stdout_bytes(self) -> bytes:
+        """The exact bytes, under the encodings "utf-8" and "binary"."""
+        return _as_bytes(self._stdout)
+
+    @cached_property
+    def stderr_bytes(self) -> bytes:
+        return _as_bytes(self._stderr)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GrepResult:
+    matches: list[Line]
+    context: list[Line]
+    skipped: list[str]
+    """What could not be searched."""
+    truncated: bool
+    """There were more matches."""
+    timed_out: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class FetchResult:
+    url: str
+    """After redirects."""
+    status: int
+    content_type: str
+    text: str
+    """Empty for binary content."""
+    data: bytes
+    """Empty for text."""
+
+
+def command_result(events: Sequence[ExecuteResponse | AttachResponse]) -> Result:
+    if not events or not events[-1].HasField("exited"):
+        raise ShellgateError("The events end before the command does. Use attach() for a background command.")
+    exited = events[-1].exited
+    return Result(
+        execution_id=events[-1].execution_id,
+        exit_code=exited.exit_code,
+        timed_out=exited.timed_out,
+        cancelled=exited.cancelled,
+        duration_ms=exited.duration_ms,
+        truncated=exited.truncated or any(event.HasField("gap") for event in events),
+        summary=exited.summary,
+        started=next((event.started for event in events if event.HasField("started")), Started()),
+        exited=exited,
+        blocked=[event.blocked for event in events if event.HasField("blocked")],
+        _stdout=[event.stdout for event in events if event.HasField("stdout")],
+        _stderr=[event.stderr for event in events if event.HasField("stderr")],
+    )
+
+
+def grep_result(events: Sequence[GrepResponse]) -> GrepResult:
+    return GrepResult(
+        matches=[event.match for event in events if event.HasField("match")],
+        context=[event.context for event in events if event.HasField("context")],
+        skipped=[event.skipped.message for event in events if event.HasField("skipped")],
+        truncated=any(event.finished.truncated for event in events),
+        timed_out=any(event.finished.timed_out for event in events),
+    )
+
+
+def fetch_result(events: Sequence[FetchResponse]) -> FetchResult:
+    fetched = next((event for event in events if event.HasField("fetched")), FetchResponse()).fetched
+    return FetchResult(
+        url=fetched.url,
+        status=fetched.status,
+        content_type=fetched.content_type,
+        text="".join(event.content.text for event in events),
+        data=b"".join(event.content.data for event in events),
+    )
+
+
+def _as_text(chunks: Sequence[Chunk]) -> str:
+    if any(chunk.HasField("data") for chunk in chunks):
+        return _as_bytes(chunks).decode(errors="replace")
+    return "".join(chunk.text for chunk in chunks)
+
+
+def _as_bytes(chunks: Sequence[Chunk]) -> bytes:
+    return b"".join(chunk.data or chunk.text.encode() for chunk in chunks)

@@ -1,0 +1,1 @@
+"""Escalation to a person, and the grants that their answers leave behind."""

@@ -1,0 +1,91 @@
+"""From an admitted request to the exact argv, environment and limits that a keeper is given."""
+
+import os
+import shutil
+from collections.abc import Mapping
+
+from shellgate_daemon.errors import NotFoundError, PreconditionError
+from shellgate_daemon.executions.spec import Spec
+from shellgate_daemon.policies import InForce
+from shellgate_daemon.process.keeper.protocol import MARKER, Job
+
+# The first two are Homebrew's: macOS's own bash is from 2007, and reads scripts differently.
+_SHELL_FOLDERS = {"bash": ["/opt/homebrew/bin", "/usr/local/bin", "/bin", "/usr/bin"]}
+_SYSTEM_FOLDERS = ["/bin", "/usr/bin"]
+# Even with -c, bash reads ~/.bashrc under ssh and zsh reads ~/.zshenv, unless told not to.
+_NO_START_UP_FILES = {"bash": ["--norc"], "zsh": ["-f"], "sh": []}
+# Linux takes at most 128 KiB in one argument, and a character takes up to four bytes.
+_MAX_ARGUMENT_CHARACTERS = 32_000
+
+_found_shells: dict[str, str] = {}
+
+
+def build_job(spec: Spec, in_force: InForce) -> Job:
+    call, limits = spec.call, in_force.policy.settings.limits
+    env = {
+        **in_force.environ,
+        **({"TERM": "xterm-256color"} if spec.terminal else {}),
+        **call.env,
+        "PWD": call.cwd,
+        "SHELLGATE_SESSION_ID": call.session_id,
+        "SHELLGATE_MESSAGE_ID": call.message_id,
+        "SHELLGATE_TOOL": call.tool,
+        MARKER: call.id,
+    }
+    if spec.argv:
+        executable, argv = _find_program(spec.argv[0], env, call.cwd), list(spec.argv)
+    else:
+        shell = spec.shell or "bash"
+        executable = _find_shell(shell)
+        options = ["-l"] if spec.login else _NO_START_UP_FILES[shell]
+        argv = [shell, *options, "-c", "--", *_script_arguments(shell, call.command)]
+    usual_ms = (
+        limits.background_timeout_ms if spec.background else min(limits.timeout_ms, limits.max_timeout_ms)
+    )
+    return Job(
+        executable,
+        argv,
+        env,
+        call.cwd,
+        timeout_ms=spec.timeout_ms or usual_ms,
+        kill_grace_ms=limits.kill_grace_ms,
+        memory_bytes=_lower(spec.limits.memory_bytes, limits.memory_bytes),
+        cpu_seconds=_lower(spec.limits.cpu_seconds, limits.cpu_seconds),
+        file_size_bytes=_lower(spec.limits.file_size_bytes, limits.file_size_bytes),
+        open_files=_lower(spec.limits.open_files, limits.open_files),
+    )
+
+
+def _lower(requested: int | None, allowed: int | None) -> int | None:
+    return min((limit for limit in (requested, allowed) if limit is not None), default=None)
+
+
+def _script_arguments(shell: str, script: str) -> list[str]:
+    """A script too long for one argument travels in several, which the shell joins again unchanged."""
+    step = _MAX_ARGUMENT_CHARACTERS
+    if len(script) <= step:
+        return [script]
+    parts = [script[start : start + step] for start in range(0, len(script), step)]
+    joined = "".join(f"${{{number}}}" for number in range(1, len(parts) + 1))
+    return [f'eval "set --; {joined}"', shell, *parts]
+
+
+def _find_shell(name: str) -> str:
+    """Never from the request's PATH: the policy judged the script as this shell would read it."""
+    if name not in _found_shells:
+        folders = [*_SHELL_FOLDERS.get(name, _SYSTEM_FOLDERS), *filter(os.path.isabs, os.get_exec_path())]
+        if not (path := shutil.which(name, path=os.pathsep.join(folders))):
+            raise PreconditionError(
+                "NO_SHELL", f"{name} is not installed. Install it, or choose another shell."
+            )
+        _found_shells[name] = path
+    return _found_shells[name]
+
+
+def _find_program(name: str, env: Mapping[str, str], cwd: str) -> str:
+    if "/" in name:
+        return os.path.join(cwd, name)
+    folders = [os.path.join(cwd, folder) for folder in os.get_exec_path(env)]
+    if path := shutil.which(name, path=os.pathsep.join(folders)):
+        return path
+    raise NotFoundError("CANNOT_START", f"The program {name[:200]!r} was not found on PATH.")

@@ -1,0 +1,118 @@
+"""The executions that the daemon knows: those under way, and for a while those that have ended."""
+
+import asyncio
+import time
+from collections import deque
+from typing import NamedTuple
+
+from shellgate_daemon.errors import AlreadyExistsError, NotFoundError, shutting_down
+from shellgate_daemon.executions.execution import Execution, Machinery
+from shellgate_daemon.executions.spec import Spec
+from shellgate_policy.settings import MIB
+
+_KEPT_SECONDS = 600
+_KEPT_COUNT = 256
+
+
+class _Ended(NamedTuple):
+    execution: Execution
+    size: int
+    expires_at: float
+
+
+class _Shelf:
+    """Ended executions, bounded in age, number and memory."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
+        self._bytes = 0
+        self._entries: deque[_Ended] = deque()
+
+    def add(self, execution: Execution) -> None:
+        call = execution.spec.call
+        size = (
+            execution.events.held_bytes
+            + len(call.command)
+            + len(call.stdin)
+            + sum(map(len, call.env.values()))
+        )
+        self._entries.append(_Ended(execution, size, time.monotonic() + _KEPT_SECONDS))
+        self._bytes += size
+
+    def take_expired(self) -> list[Execution]:
+        expired = []
+        while self._entries and (
+            self._bytes > self._max_bytes
+            or len(self._entries) > _KEPT_COUNT
+            or self._entries[0].expires_at < time.monotonic()
+        ):
+            oldest = self._entries.popleft()
+            self._bytes -= oldest.size
+            expired.append(oldest.execution)
+        return expired
+
+
+class Executions:
+    def __init__(self, machinery: Machinery) -> None:
+        self._machinery = machinery
+        self._by_id: dict[str, Execution] = {}
+        self._by_request: dict[tuple[str, str], Execution] = {}
+        # Apart, so that a run of short commands does not push out a server's last words.
+        self._foreground = _Shelf(8 * MIB)
+        self._background = _Shelf(32 * MIB)
+        self._closed = False
+
+    def submit(self, spec: Spec) -> Execution:
+        """Starts an execution, or finds the one that this request is a retry of."""
+        call = spec.call
+        if first := self._by_request.get((call.principal, call.request_id)):
+            if first.spec != spec:
+                raise AlreadyExistsError(
+                    "REQUEST_ID_REUSED", "This request_id belongs to a different request. Use a new one."
+                )
+            return first
+        if self._closed:
+            raise shutting_down()
+        execution = self._by_id[call.id] = Execution(spec, self._machinery)
+        if call.request_id:
+            self._by_request[call.principal, call.request_id] = execution
+        execution.task.add_done_callback(lambda _: self._shelve(execution))
+        return execution
+
+    def find(self, execution_id: str, principal: str) -> Execution:
+        """Another caller's execution is as good as absent."""
+        self._forget_expired()
+        execution = self._by_id.get(execution_id)
+        if execution is None or execution.spec.call.principal != principal:
+            raise NotFoundError(
+                "NO_SUCH_EXECUTION",
+                f"No execution {execution_id[:64]!r} of yours runs, or ended a short while ago.",
+            )
+        return execution
+
+    def of(self, principal: str) -> list[Execution]:
+        self._forget_expired()
+        return [execution for execution in self._by_id.values() if execution.spec.call.principal == principal]
+
+    async def close(self) -> None:
+        self._closed = True
+        for execution in self._by_id.values():
+            execution.cancel(shutting_down())
+        await asyncio.gather(*(execution.task for execution in self._by_id.values()), return_exceptions=True)
+
+    def _shelve(self, execution: Execution) -> None:
+        if execution.started is None:
+            # Nothing ran, so a retry is a new try.
+            self._release_request_id(execution)
+        (self._background if execution.spec.background else self._foreground).add(execution)
+        self._forget_expired()
+
+    def _forget_expired(self) -> None:
+        for execution in self._foreground.take_expired() + self._background.take_expired():
+            del self._by_id[execution.spec.call.id]
+            self._release_request_id(execution)
+
+    def _release_request_id(self, execution: Execution) -> None:
+        key = (execution.spec.call.principal, execution.spec.call.request_id)
+        if self._by_request.get(key) is execution:
+            del self._by_request[key]

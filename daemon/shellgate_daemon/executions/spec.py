@@ -1,0 +1,96 @@
+"""A request to run a command, and what makes one invalid."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple, NoReturn, cast, get_args
+
+from shellgate_daemon.call import Call
+from shellgate_daemon.errors import InvalidRequestError
+from shellgate_daemon.process.streams import TerminalSize
+from shellgate_policy.requests import Argv, Script, Shell
+from shellgate_policy.settings import Limits, SandboxMode
+from shellgate_policy.values import Unknown
+
+_VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_MAX_TERMINAL_SIDE = 65535
+
+
+class ResourceLimits(NamedTuple):
+    memory_bytes: int | None = None
+    cpu_seconds: int | None = None
+    file_size_bytes: int | None = None
+    open_files: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Spec:
+    """Zero in a number leaves it to the policy."""
+
+    call: Call
+    argv: tuple[str, ...] = ()
+    """If empty, `call.command` is a script."""
+    shell: str = ""
+    login: bool = False
+    merge_stderr: bool = False
+    encoding: str = "utf-8"
+    timeout_ms: int = 0
+    max_output_bytes: int = 0
+    limits: ResourceLimits = field(default_factory=ResourceLimits)
+    background: bool = False
+    terminal: TerminalSize | None = None
+    shadow_id: str = ""
+
+    def question(self) -> Script | Argv:
+        call = self.call
+        stdin = (
+            Unknown("input sent later") if call.interactive else call.stdin.decode(errors="surrogateescape")
+        )
+        if self.argv:
+            return Argv(self.argv, call.env, stdin)
+        return Script(call.command, cast(Shell, self.shell or "bash"), call.env, stdin)
+
+    def validate(self, limits: Limits) -> None:
+        self._validate_command(limits)
+        for name, value in self.call.env.items():
+            if not _VARIABLE_NAME.fullmatch(name):
+                _refuse("BAD_ENV", f"{name[:100]!r} in env is no variable name. Use letters, digits and _.")
+            if "\0" in value:
+                _refuse("BAD_ENV", f"The value of {name} in env contains a NUL byte.")
+        longest = limits.background_timeout_ms if self.background else limits.max_timeout_ms
+        if self.timeout_ms > longest:
+            hint = "" if self.background else " Use background for a longer command."
+            _refuse("TIMEOUT_TOO_LONG", f"timeout_ms is {self.timeout_ms}; the limit is {longest}.{hint}")
+        if self.max_output_bytes > limits.max_output_bytes:
+            _refuse(
+                "OUTPUT_CAP_TOO_LARGE",
+                f"max_output_bytes is {self.max_output_bytes}; the limit is {limits.max_output_bytes}.",
+            )
+        if self.shadow_id and self.call.sandbox is not SandboxMode.SHADOW:
+            _refuse("BAD_SANDBOX", "shadow_id goes only with SANDBOX_MODE_SHADOW.")
+
+    def _validate_command(self, limits: Limits) -> None:
+        command = self.call.command
+        if not (self.argv[0] if self.argv else command).strip():
+            _refuse("EMPTY_COMMAND", "The command is empty. Set command or argv.")
+        if "\0" in command:
+            _refuse("NUL_IN_COMMAND", "The command contains a NUL byte. Send binary data in stdin.")
+        if (size := len(command.encode())) > limits.script_bytes:
+            _refuse(
+                "SCRIPT_TOO_LARGE",
+                f"The command is too large: {size} bytes, where the limit is {limits.script_bytes}.",
+            )
+        if self.argv and (self.shell or self.login):
+            _refuse("BAD_SHELL", "argv runs with no shell. Leave out shell and login, or use command.")
+        if self.shell and self.shell not in get_args(Shell):
+            _refuse("BAD_SHELL", f"Unknown shell {self.shell[:100]!r}. Use 'bash', 'sh' or 'zsh'.")
+
+
+def terminal_size(rows: int, columns: int) -> TerminalSize:
+    if max(rows, columns) > _MAX_TERMINAL_SIDE:
+        _refuse("BAD_TERMINAL_SIZE", f"A terminal has at most {_MAX_TERMINAL_SIDE} rows and columns.")
+    default = TerminalSize()
+    return TerminalSize(rows or default.rows, columns or default.columns)
+
+
+def _refuse(reason: str, message: str) -> NoReturn:
+    raise InvalidRequestError(reason, message)

@@ -1,0 +1,141 @@
+"""The one gate. Whatever the daemon does for a caller is decided, escalated and audited here first."""
+
+import asyncio
+import os
+from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from shellgate_policy.judge import Judge
+
+from shellgate_daemon.approvals.grants import Grants
+from shellgate_daemon.approvals.inbox import Inbox
+from shellgate_daemon.audit.log import AuditLog
+from shellgate_daemon.call import Call
+from shellgate_daemon.errors import RefusedError
+from shellgate_daemon.events import ApprovalPending, ApprovalResolved, Blocked
+from shellgate_daemon.policies import InForce, Policies
+from shellgate_policy.actions import Read, Write
+from shellgate_policy.decision import Decision, Ruling, Verdict
+from shellgate_policy.requests import Context, Request
+from shellgate_policy.settings import SandboxMode
+
+GateEvent: TypeAlias = Decision | ApprovalPending | ApprovalResolved | Blocked
+Emit: TypeAlias = Callable[[GateEvent], None]
+
+# More than one, so that a script which takes its full time does not hold up the next caller's.
+_JUDGE_WORKERS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Admission:
+    """Leave to go ahead. Every escalated ruling in `decision` has been approved."""
+
+    in_force: InForce
+    decision: Decision
+    approved: frozenset[Hashable] = frozenset()
+
+
+def sandbox_mode(call: Call, in_force: InForce) -> SandboxMode:
+    """A request can only tighten the policy's mode."""
+    if call.sandbox is None:
+        return SandboxMode.NONE
+    return max(call.sandbox, in_force.policy.settings.sandbox.mode)
+
+
+class Gate:
+    def __init__(self, policies: Policies, inbox: Inbox, grants: Grants, audit: AuditLog) -> None:
+        self._policies = policies
+        self._inbox = inbox
+        self._grants = grants
+        self._audit = audit
+        self._judge = Judge(_JUDGE_WORKERS)
+        self._judge_threads = ThreadPoolExecutor(_JUDGE_WORKERS, "judge")
+
+    async def check(self, call: Call, request: Request) -> Decision:
+        """Decides, and no more. It is no leave to act on anything that the policy would not simply allow."""
+        return await self._decide(call, request, await self._policies.current(call.workspace))
+
+    async def admit(
+        self, call: Call, request: Request, emit: Emit, earlier: Admission | None = None
+    ) -> Admission:
+        """Returns when the call may go ahead, or raises RefusedError.
+
+        Pass the `earlier` admission to decide again after a wait: what it approved is not asked again.
+        """
+        return await self._pass(call, request, emit, earlier, midway=False)
+
+    async def admit_midway(
+        self, call: Call, request: Request, emit: Emit, earlier: Admission | None = None
+    ) -> Admission:
+        """Like `admit`, for an action of a call that is under way. A refusal is also a `Blocked` event."""
+        return await self._pass(call, request, emit, earlier, midway=True)
+
+    def close(self) -> None:
+        self._judge_threads.shutdown(wait=False, cancel_futures=True)
+        self._judge.close()
+
+    async def _pass(
+        self, call: Call, request: Request, emit: Emit, earlier: Admission | None, *, midway: bool
+    ) -> Admission:
+        approved = earlier.approved if earlier else frozenset()
+        announced = earlier.decision if earlier and not midway else None
+        while True:
+            in_force = await self._policies.current(call.workspace)
+            decision = await self._decide(call, request, in_force)
+            asks = {
+                _identity(ruling): ruling for ruling in decision.rulings if ruling.verdict > Verdict.ALLOW
+            }
+            settled = decision.verdict < Verdict.DENY and asks.keys() <= approved
+            if decision != announced:
+                await self._audit.decision(call, decision, request, midway=midway)
+            if not midway and not (announced and settled):
+                emit(decision)
+            if settled:
+                return Admission(in_force, decision, approved)
+            if refusal := await self._escalate(call, decision, tuple(asks.values()), in_force, emit):
+                if midway:
+                    emit(Blocked(max(asks.values(), key=lambda ruling: ruling.verdict), str(refusal)))
+                raise refusal
+            # The disk or the policy may have changed during the wait, so decide again.
+            approved, announced = approved.union(asks), decision
+
+    async def _escalate(
+        self, call: Call, decision: Decision, asks: tuple[Ruling, ...], in_force: InForce, emit: Emit
+    ) -> RefusedError | None:
+        if decision.verdict is Verdict.DENY:
+            return RefusedError("DENIED", decision.reason)
+        if call.fail_on_escalate:
+            return RefusedError("APPROVAL_REQUIRED", decision.reason)
+        answer = await self._inbox.ask(call, decision, asks, in_force.policy.settings, emit)
+        if answer.approved:
+            return None
+        if answer.approver:
+            return RefusedError(
+                "REJECTED", f"Refused by {answer.approver}: {answer.comment or decision.reason}"
+            )
+        return RefusedError("UNANSWERED", f"{answer.comment} {decision.reason}")
+
+    async def _decide(self, call: Call, request: Request, in_force: InForce) -> Decision:
+        confined = sandbox_mode(call, in_force) is not SandboxMode.NONE
+        context = Context(call.workspace, call.cwd, in_force.environ, call.principal, confined)
+        decision = await self._ask_judge(in_force, request, context)
+        # Grants matter only to escalations, so other calls do not pay for reading them.
+        if decision.verdict is Verdict.ESCALATE and (grants := await self._grants.patterns_for(call)):
+            return await self._ask_judge(in_force, request, replace(context, grants=grants))
+        return decision
+
+    async def _ask_judge(self, in_force: InForce, request: Request, context: Context) -> Decision:
+        question = (in_force.policy, request, context)
+        return self._judge.try_decide(*question) or await asyncio.get_running_loop().run_in_executor(
+            self._judge_threads, self._judge.decide_in_worker, *question
+        )
+
+
+def _identity(ruling: Ruling) -> Hashable:
+    """What an approver agrees to: this action, for this reason, and for a path, where it leads now."""
+    action, target = ruling.action, None
+    if isinstance(action, Read | Write) and isinstance(action.path, str) and "\0" not in action.path:
+        target = os.path.realpath(action.path)
+    return action, target, ruling.layer, ruling.rule_id, ruling.reason

@@ -1,0 +1,110 @@
+"""Builds the daemon's parts and joins them."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from shellgate_policy.rules.layers import Sources
+
+from shellgate_daemon.approvals.grants import Grants
+from shellgate_daemon.approvals.inbox import Inbox
+from shellgate_daemon.audit.log import AuditLog
+from shellgate_daemon.config import Config
+from shellgate_daemon.errors import DaemonError, StartupError
+from shellgate_daemon.executions.execution import Machinery
+from shellgate_daemon.executions.registry import Executions
+from shellgate_daemon.gate import Gate
+from shellgate_daemon.policies import Policies
+from shellgate_daemon.process.pool import KeeperPool
+from shellgate_daemon.process.runner import NativeRunner
+from shellgate_daemon.process.slots import Slots
+from shellgate_daemon.rpc.approval import ApprovalServicer
+from shellgate_daemon.rpc.audit import AuditServicer
+from shellgate_daemon.rpc.exec import ExecServicer
+from shellgate_daemon.rpc.policy import PolicyServicer
+from shellgate_daemon.rpc.search import SearchServicer
+from shellgate_daemon.rpc.shadow import ShadowServicer
+from shellgate_daemon.rpc.web import WebServicer
+from shellgate_daemon.sandbox.runner import SandboxRunner
+from shellgate_daemon.shadow.shadows import Shadows
+from shellgate_daemon.tools.fetch import Fetcher
+from shellgate_daemon.tools.grep import Searcher
+from shellgate_daemon.tools.ripgrep import Ripgrep
+from shellgate_daemon.workspaces import Workspaces
+
+
+@dataclass(frozen=True, slots=True)
+class Parts:
+    servicers: dict[str, object]
+    """By the name of their service."""
+    inbox: Inbox
+    executions: Executions
+
+    async def end_work(self) -> None:
+        """Refuses what waits for a person, then stops what runs."""
+        await self.inbox.close()
+        await self.executions.close()
+
+
+@asynccontextmanager
+async def assemble(config: Config) -> AsyncIterator[Parts]:
+    async with AsyncExitStack() as stack:
+        workspaces = Workspaces(config.workspaces)
+        audit = AuditLog(config.state_dir, config.retention)
+        stack.callback(audit.close)
+        policies = await _load_policies(config, workspaces, audit)
+        grants = Grants(config.state_dir)
+        inbox = Inbox(grants, audit)
+        gate = Gate(policies, inbox, grants, audit)
+        stack.callback(gate.close)
+        pool, slots = KeeperPool(config.kill_method), Slots()
+        stack.push_async_callback(pool.close)
+        shadows = Shadows(config.state_dir, gate, pool)
+        sandbox = SandboxRunner(config.state_dir, gate, pool, shadows)
+        stack.push_async_callback(sandbox.close)
+        fetcher = Fetcher(gate, policies, pool)
+        searcher = Searcher(gate, policies, pool, slots, Ripgrep(config.ripgrep, config.download_ripgrep))
+        executions = Executions(
+            Machinery(gate, audit, slots, NativeRunner(pool), sandbox, config.kill_method)
+        )
+        await stack.enter_async_context(_in_background(audit.maintain, policies.watch, pool.maintain))
+        servicers = {
+            "ExecService": ExecServicer(executions, policies, workspaces),
+            "PolicyService": PolicyServicer(gate, policies, workspaces),
+            "ApprovalService": ApprovalServicer(inbox, grants, audit, workspaces),
+            "AuditService": AuditServicer(audit),
+            "ShadowService": ShadowServicer(shadows),
+            "SearchService": SearchServicer(searcher, workspaces),
+            "WebService": WebServicer(fetcher, workspaces),
+        }
+        yield Parts(servicers, inbox, executions)
+
+
+async def _load_policies(config: Config, workspaces: Workspaces, audit: AuditLog) -> Policies:
+    """A mistake in a policy stops the start: there is no last good one to fall back on."""
+    sources = Sources(
+        user=config.policy,
+        managed=(config.managed_policy,) if config.managed_policy else (),
+        roots=workspaces.roots,
+        protected=(config.state_dir, config.socket, config.socket + ".lock"),
+    )
+    policies = Policies(sources, audit)
+    try:
+        for root in workspaces.roots:
+            await policies.current(root)
+    except DaemonError as error:
+        raise StartupError(str(error)) from error
+    return policies
+
+
+@asynccontextmanager
+async def _in_background(*chores: Callable[[], Coroutine[Any, Any, None]]) -> AsyncIterator[None]:
+    tasks = [asyncio.create_task(chore()) for chore in chores]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)

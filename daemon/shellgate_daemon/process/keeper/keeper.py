@@ -1,0 +1,198 @@
+"""A keeper runs one job at a time, and sees its whole tree dead before it takes the next.
+
+Timeouts and limits are enforced here, so they hold whatever the daemon or its client is doing.
+"""
+
+import errno
+import os
+import signal
+import socket
+import sys
+from collections.abc import Callable
+from time import monotonic
+
+from shellgate_daemon.process.keeper.protocol import (
+    Cause,
+    Ended,
+    Interrupt,
+    Job,
+    Sample,
+    Spawned,
+    SpawnFailed,
+    next_order,
+    tell,
+)
+from shellgate_daemon.process.keeper.spawn import spawn
+from shellgate_daemon.process.keeper.tree import Tree, send_signal
+from shellgate_daemon.process.keeper.wakeup import Wakeup
+
+_SAMPLE_SECONDS = 1.0
+_LIMIT_CHECK_SECONDS = 0.02
+_POLL_SECONDS = 0.01
+# Lets the `tee` of `make > >(tee log)` finish after the shell has.
+_SETTLE_SECONDS = 0.05
+_GIVE_UP_SECONDS = 5.0
+_MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+def keep(daemon: socket.socket, find_tree: Callable[[int, Job], Tree]) -> None:
+    wakeup = Wakeup()
+    while True:
+        order, descriptors = next_order(daemon)
+        if order is None:
+            return
+        # Any other order was meant for a job that has ended since.
+        if isinstance(order, Job):
+            started = monotonic()
+            if leader := _start(daemon, order, descriptors):
+                ended = _Watch(daemon, wakeup, order, leader, find_tree(leader, order), started).run()
+                tell(daemon, ended)
+                if ended.survivors:
+                    return
+
+
+def _start(daemon: socket.socket, job: Job, descriptors: list[int]) -> int | None:
+    try:
+        leader = spawn(job, descriptors)
+    except (OSError, ValueError) as error:
+        tell(daemon, SpawnFailed(getattr(error, "errno", errno.EINVAL), getattr(error, "filename", "") or ""))
+        return None
+    finally:
+        for descriptor in descriptors:
+            os.close(descriptor)
+    tell(daemon, Spawned(leader))
+    return leader
+
+
+class _Watch:
+    """One job, from its start until its tree is empty."""
+
+    def __init__(
+        self, daemon: socket.socket, wakeup: Wakeup, job: Job, leader: int, tree: Tree, started: float
+    ) -> None:
+        self._daemon = daemon
+        self._wakeup = wakeup
+        self._job = job
+        self._leader = leader
+        self._tree = tree
+        self._started = started
+        self._status: int | None = None
+        self._user_seconds = self._system_seconds = 0.0
+        self._peak_memory = 0
+        self._signalled: set[int] = set()
+
+    def run(self) -> Ended:
+        cause = self._wait_for_an_end()
+        survivors = 0
+        if cause != "exit" or not self._empties_within(_SETTLE_SECONDS):
+            # A tree that is over its memory limit would only grow during a grace period.
+            survivors = self._clear(0 if cause == "memory" else self._job.kill_grace_ms / 1000)
+        return Ended(
+            cause=cause,
+            wait_status=int(signal.SIGKILL) if self._status is None else self._status,
+            duration_ms=round((monotonic() - self._started) * 1000),
+            user_cpu_ms=round(self._user_seconds * 1000),
+            system_cpu_ms=round(self._system_seconds * 1000),
+            peak_memory_bytes=self._peak_memory,
+            killed=max(len(self._signalled - {self._leader}) - survivors, 0),
+            survivors=survivors,
+        )
+
+    def _wait_for_an_end(self) -> Cause:
+        deadline = self._started + self._job.timeout_ms / 1000
+        next_sample = self._started + _SAMPLE_SECONDS
+        limited = self._job.memory_bytes is not None or self._job.cpu_seconds is not None
+        next_check = self._started + _LIMIT_CHECK_SECONDS if limited else deadline
+        while True:
+            has_order = self._wakeup.wait(min(deadline, next_sample, next_check) - monotonic(), self._daemon)
+            self._reap()
+            if self._status is not None:
+                return "exit"
+            if has_order:
+                if not isinstance(next_order(self._daemon)[0], Interrupt):
+                    return "stop"
+                self._interrupt()
+            now = monotonic()
+            if now >= deadline:
+                return "timeout"
+            if now >= next_check:
+                if exceeded := self._exceeded_limit():
+                    return exceeded
+                # Looking at a large tree is slow: spend at most a fifth of the time on it.
+                next_check = now + max(_LIMIT_CHECK_SECONDS, 5 * (monotonic() - now))
+            if now >= next_sample:
+                tell(self._daemon, self._sample(self._tree.members()))
+                next_sample = now + _SAMPLE_SECONDS
+
+    def _sample(self, members: dict[int, int]) -> Sample:
+        living = self._tree.footprint(members)
+        reaped_ms = round((self._user_seconds + self._system_seconds) * 1000)
+        return Sample(len(self._own(members)), living.cpu_ms + reaped_ms, living.resident_bytes)
+
+    def _exceeded_limit(self) -> Cause | None:
+        members = self._tree.members()
+        sample, memory, cpu = self._sample(members), self._job.memory_bytes, self._job.cpu_seconds
+        if memory is not None and sample.memory_bytes > memory and self._tree.own_memory(members) > memory:
+            return "memory"
+        return "cpu" if cpu is not None and sample.cpu_ms >= cpu * 1000 else None
+
+    def _own(self, members: dict[int, int]) -> list[int]:
+        """The command's processes, without the sandbox's."""
+        return [pid for pid, depth in members.items() if depth >= self._job.wrapper_depth]
+
+    def _interrupt(self) -> None:
+        if self._job.wrapper_depth == 0:
+            send_signal(-self._leader, signal.SIGINT)
+        else:
+            for pid in self._own(self._tree.members()):
+                send_signal(pid, signal.SIGINT)
+
+    def _clear(self, grace_seconds: float) -> int:
+        """Stops the tree. Returns how many processes outlasted that."""
+        if grace_seconds:
+            # Parents come first, so that a shell does not go on to its next command when a child dies.
+            for pid in self._note_members():
+                send_signal(pid, signal.SIGTERM)
+                send_signal(pid, signal.SIGCONT)
+            if self._empties_within(grace_seconds):
+                return 0
+        give_up = monotonic() + _GIVE_UP_SECONDS
+        self._note_members()
+        while not self._is_empty():
+            if monotonic() >= give_up:
+                return max(len(self._tree.members()), 1)
+            self._tree.kill()
+            self._wakeup.wait(_POLL_SECONDS)
+        return 0
+
+    def _note_members(self) -> list[int]:
+        members = self._tree.members()
+        own = sorted(self._own(members), key=members.__getitem__)
+        self._signalled.update(own)
+        return own
+
+    def _empties_within(self, seconds: float) -> bool:
+        deadline = monotonic() + seconds
+        while not self._is_empty():
+            if (left := deadline - monotonic()) <= 0:
+                return False
+            self._wakeup.wait(min(left, _POLL_SECONDS))
+        return True
+
+    def _is_empty(self) -> bool:
+        return not self._reap() and not self._tree.has_strays()
+
+    def _reap(self) -> bool:
+        """Collects dead children. Returns whether any child is left."""
+        while True:
+            try:
+                pid, status, usage = os.wait4(-1, os.WNOHANG)
+            except ChildProcessError:
+                return False
+            if pid == 0:
+                return True
+            self._user_seconds += usage.ru_utime
+            self._system_seconds += usage.ru_stime
+            self._peak_memory = max(self._peak_memory, usage.ru_maxrss * _MAXRSS_UNIT)
+            if pid == self._leader and self._status is None:
+                self._status = status

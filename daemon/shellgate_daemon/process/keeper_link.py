@@ -1,0 +1,61 @@
+"""The daemon's end of one keeper's socket."""
+
+import asyncio
+import pickle
+import socket
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from shellgate_daemon.process.keeper.protocol import HEADER_BYTES, Interrupt, Job, Report, Stop, frame
+
+
+class KeeperLink:
+    def __init__(self, keeper: socket.socket, on_close: Callable[["KeeperLink"], None]) -> None:
+        self.on_report: Callable[[Report | None], None] | None = None
+        """Gets None when the keeper is gone."""
+        self.closed = False
+        self._socket = keeper
+        self._on_close = on_close
+        self._received = b""
+        self._loop = asyncio.get_running_loop()
+        keeper.setblocking(False)
+        self._loop.add_reader(keeper.fileno(), self._read)
+
+    async def assign(self, job: Job, descriptors: Sequence[int]) -> None:
+        message = frame(job)
+        sent = socket.send_fds(self._socket, [message], descriptors)
+        if sent < len(message):
+            # A duplicate, since the loop cannot end a send on a socket that is closed under it.
+            with self._socket.dup() as sender:
+                await self._loop.sock_sendall(sender, memoryview(message)[sent:])
+
+    def order(self, order: Stop | Interrupt) -> None:
+        with suppress(OSError):
+            self._socket.send(frame(order))
+
+    def close(self) -> None:
+        """The keeper kills whatever it runs, and exits."""
+        if not self.closed:
+            self.closed = True
+            self._loop.remove_reader(self._socket.fileno())
+            self._socket.close()
+            self._on_close(self)
+            self._deliver(None)
+
+    def _read(self) -> None:
+        try:
+            data = self._socket.recv(4096)
+        except BlockingIOError:
+            return
+        except OSError:
+            data = b""
+        if not data:
+            self.close()
+        self._received += data
+        while len(self._received) >= (end := HEADER_BYTES + int.from_bytes(self._received[:HEADER_BYTES])):
+            payload, self._received = self._received[HEADER_BYTES:end], self._received[end:]
+            self._deliver(pickle.loads(payload))
+
+    def _deliver(self, report: Report | None) -> None:
+        if self.on_report is not None:
+            self.on_report(report)

@@ -1,0 +1,90 @@
+"""The daemon's end of the nursery: starting it, asking it for keepers, and noticing its death."""
+
+import asyncio
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Callable
+
+import psutil
+
+import shellgate_daemon
+from shellgate_daemon.events import KillMethod
+
+_BOOT = """\
+import sys
+sys.path += sys.argv[3:]
+from shellgate_daemon.process.keeper.nursery import main
+main(*sys.argv[1:3])"""
+
+_EXIT_SECONDS = 7
+
+
+class NurseryLink:
+    def __init__(self, kill_method: KillMethod, open_files: int, on_death: Callable[[], None]) -> None:
+        import_roots = [os.path.dirname(package.__path__[0]) for package in (shellgate_daemon, psutil)]
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            self._process = subprocess.Popen(
+                [
+                    sys.executable,
+                    "-I",
+                    "-S",
+                    "-Xutf8",
+                    "-c",
+                    _BOOT,
+                    kill_method,
+                    str(open_files),
+                    *import_roots,
+                ],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                cwd="/",
+                # Commands can read their keeper's environment, so it gets only what Python may need to load.
+                env={name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ},
+                start_new_session=True,
+            )
+        self._socket.setblocking(False)
+        self._on_death = on_death
+        self._loop = asyncio.get_running_loop()
+        self._loop.add_reader(self._socket.fileno(), self._died)
+
+    async def new_keeper(self) -> socket.socket:
+        """A socket whose other end a new keeper will serve."""
+        ours, theirs = socket.socketpair()
+        try:
+            while not self._try_to_hand_over(theirs):
+                await asyncio.sleep(0.005)
+        except BaseException:
+            ours.close()
+            raise
+        finally:
+            theirs.close()
+        return ours
+
+    async def close(self) -> None:
+        """Returns when the nursery has seen all its keepers out."""
+        self._hang_up()
+        try:
+            await asyncio.to_thread(self._process.wait, _EXIT_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+    def _try_to_hand_over(self, keeper_end: socket.socket) -> bool:
+        try:
+            socket.send_fds(self._socket, [b"k"], [keeper_end.fileno()])
+        except BlockingIOError:
+            return False
+        return True
+
+    def _died(self) -> None:
+        self._hang_up()
+        self._process.kill()
+        self._process.wait()
+        self._on_death()
+
+    def _hang_up(self) -> None:
+        self._loop.remove_reader(self._socket.fileno())
+        self._socket.close()

@@ -1,0 +1,96 @@
+"""The interceptor that every call passes: who calls, whether they may, and what they are told of a fault."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from typing import Any, TypeAlias
+
+import grpc
+
+from shellgate_daemon.errors import RefusedError, as_daemon_error
+from shellgate_daemon.identity import Principal, Role
+from shellgate_daemon.rpc.status import RpcContext, abort
+
+Authenticate: TypeAlias = Callable[[RpcContext], Principal]
+_Handler: TypeAlias = "grpc.RpcMethodHandler[Any, Any]"
+
+_ANY_ROLE = frozenset(Role)
+# A caller needs one of a method's roles. A method that is not listed is refused.
+ROLES: dict[str, frozenset[Role]] = {
+    f"/{service}/{method}": frozenset(roles)
+    for service, methods, roles in [
+        ("shellgate.v1.ExecService", "Execute Attach ListExecutions Cancel SendInput", [Role.EXECUTE]),
+        ("shellgate.v1.SearchService", "Grep", [Role.EXECUTE]),
+        ("shellgate.v1.WebService", "Fetch", [Role.EXECUTE]),
+        ("shellgate.v1.ShadowService", "Diff Apply Discard", [Role.EXECUTE]),
+        ("shellgate.v1.PolicyService", "Check", [Role.EXECUTE, Role.ADMIN]),
+        ("shellgate.v1.PolicyService", "GetPolicy", [Role.AUDIT, Role.ADMIN]),
+        ("shellgate.v1.ApprovalService", "WatchApprovals ListApprovals ResolveApproval", [Role.APPROVE]),
+        ("shellgate.v1.ApprovalService", "ListGrants RevokeGrant", [Role.APPROVE, Role.ADMIN]),
+        ("shellgate.v1.AuditService", "ListRecords", [Role.AUDIT]),
+        ("grpc.reflection.v1alpha.ServerReflection", "ServerReflectionInfo", _ANY_ROLE),
+        ("grpc.health.v1.Health", "Check Watch", _ANY_ROLE),
+    ]
+    for method in methods.split()
+}
+
+_WRAPPERS: dict[str, Callable[..., _Handler]] = {
+    "unary_unary": grpc.unary_unary_rpc_method_handler,
+    "unary_stream": grpc.unary_stream_rpc_method_handler,
+    "stream_unary": grpc.stream_unary_rpc_method_handler,
+    "stream_stream": grpc.stream_stream_rpc_method_handler,
+}
+
+_caller: ContextVar[Principal] = ContextVar("caller")
+
+
+def caller() -> str:
+    """The name of the principal whose call is being served."""
+    return _caller.get().name
+
+
+class AccessControl(grpc.aio.ServerInterceptor):
+    def __init__(self, authenticate: Authenticate) -> None:
+        self._authenticate = authenticate
+        self._guarded: dict[str, _Handler] = {}
+
+    async def intercept_service(
+        self,
+        continuation: Callable[[grpc.HandlerCallDetails], Awaitable["_Handler | None"]],
+        handler_call_details: grpc.HandlerCallDetails,
+    ) -> "_Handler | None":
+        method = handler_call_details.method
+        if method not in self._guarded and (handler := await continuation(handler_call_details)):
+            self._guarded[method] = self._guard(method, handler)
+        return self._guarded.get(method)
+
+    def _guard(self, method: str, handler: _Handler) -> _Handler:
+        shape = next(shape for shape in _WRAPPERS if getattr(handler, shape))
+        serve = getattr(handler, shape)
+        yields = inspect.isasyncgenfunction(serve)
+
+        async def guarded(request: object, context: RpcContext) -> object:
+            try:
+                _caller.set(self._authorize(method, context))
+                if not yields:
+                    return await serve(request, context)
+                async for response in serve(request, context):
+                    await context.write(response)
+            except grpc.aio.BaseError:
+                raise  # gRPC's own way of ending a call, or of saying that the client has left.
+            except Exception as fault:
+                await abort(context, as_daemon_error(fault))
+            return None
+
+        return _WRAPPERS[shape](guarded, handler.request_deserializer, handler.response_serializer)
+
+    def _authorize(self, method: str, context: RpcContext) -> Principal:
+        principal = self._authenticate(context)
+        if method not in ROLES:
+            raise RefusedError("NO_ROLE", f"{method} is mapped to no role, so nobody may call it.")
+        if not ROLES[method] & principal.roles:
+            needed = " or ".join(sorted(ROLES[method]))
+            raise RefusedError(
+                "MISSING_ROLE", f"{method} needs the role {needed}, which {principal.name} lacks."
+            )
+        return principal

@@ -1,0 +1,99 @@
+"""ApprovalService."""
+
+from shellgate.v1 import approval_pb2
+from shellgate_daemon.approvals.grants import Grant, Grants
+from shellgate_daemon.approvals.inbox import Approval, Inbox
+from shellgate_daemon.audit.log import AuditLog
+from shellgate_daemon.errors import NotFoundError
+from shellgate_daemon.events import ApprovalResolved, Scope
+from shellgate_daemon.rpc import messages
+from shellgate_daemon.rpc.access import caller
+from shellgate_daemon.rpc.status import RpcContext
+from shellgate_daemon.workspaces import Workspaces
+
+_REQUESTED_SCOPES = {number: scope for scope, number in messages.SCOPES.items()}
+
+
+class ApprovalServicer:
+    def __init__(self, inbox: Inbox, grants: Grants, audit: AuditLog, workspaces: Workspaces) -> None:
+        self._inbox = inbox
+        self._grants = grants
+        self._audit = audit
+        self._workspaces = workspaces
+
+    async def WatchApprovals(self, request: approval_pb2.WatchApprovalsRequest, context: RpcContext) -> None:
+        with self._inbox.watch() as changes:
+            # The headers tell the client that it now counts as a watcher.
+            await context.send_initial_metadata(())
+            async for change in changes:
+                if isinstance(change, Approval):
+                    await context.write(approval_pb2.WatchApprovalsResponse(pending=_approval(change)))
+                else:
+                    await context.write(
+                        approval_pb2.WatchApprovalsResponse(resolved=messages.resolution(change))
+                    )
+
+    async def ListApprovals(
+        self, request: approval_pb2.ListApprovalsRequest, context: RpcContext
+    ) -> approval_pb2.ListApprovalsResponse:
+        return approval_pb2.ListApprovalsResponse(approvals=map(_approval, self._inbox.pending.values()))
+
+    async def ResolveApproval(
+        self, request: approval_pb2.ResolveApprovalRequest, context: RpcContext
+    ) -> approval_pb2.ResolveApprovalResponse:
+        scope = _REQUESTED_SCOPES.get(request.scope, Scope.ONCE) if request.approve else Scope.ONCE
+        answer = ApprovalResolved(request.approval_id, request.approve, caller(), request.comment, scope)
+        return approval_pb2.ResolveApprovalResponse(grants=map(_grant, await self._inbox.resolve(answer)))
+
+    async def ListGrants(
+        self, request: approval_pb2.ListGrantsRequest, context: RpcContext
+    ) -> approval_pb2.ListGrantsResponse:
+        return approval_pb2.ListGrantsResponse(grants=map(_grant, await self._served_grants()))
+
+    async def RevokeGrant(
+        self, request: approval_pb2.RevokeGrantRequest, context: RpcContext
+    ) -> approval_pb2.RevokeGrantResponse:
+        grant = next((grant for grant in await self._served_grants() if grant.id == request.grant_id), None)
+        if grant is None:
+            raise NotFoundError("NO_SUCH_GRANT", f"There is no grant {request.grant_id[:64]!r}.")
+        await self._grants.remove(grant)
+        await self._audit.grant_revoked(caller(), grant.workspace, grant.id, grant.pattern)
+        return approval_pb2.RevokeGrantResponse()
+
+    async def _served_grants(self) -> list[Grant]:
+        """The store is shared with the user's other daemons."""
+        return [grant for grant in await self._grants.all() if self._workspaces.serves(grant.workspace)]
+
+
+def _approval(approval: Approval) -> approval_pb2.Approval:
+    call = approval.call
+    return approval_pb2.Approval(
+        approval_id=approval.id,
+        execution_id=call.id,
+        tool=call.tool,
+        command=messages.text(call.command),
+        env=call.env,
+        stdin=call.stdin,
+        interactive=call.interactive,
+        description=call.description,
+        principal=call.principal,
+        session_id=call.session_id,
+        workspace=messages.text(call.workspace),
+        working_dir=messages.text(call.cwd),
+        reason=messages.display(approval.decision.reason),
+        actions=messages.actions(approval.rulings),
+        expire_time=messages.timestamp(approval.expires_at),
+    )
+
+
+def _grant(grant: Grant) -> approval_pb2.Grant:
+    return approval_pb2.Grant(
+        grant_id=grant.id,
+        pattern=messages.pattern(grant.pattern),
+        scope=messages.SCOPES[grant.scope],
+        workspace=grant.workspace,
+        session_id=grant.session_id,
+        principal=grant.principal,
+        approver=grant.approver,
+        create_time=messages.timestamp(grant.created),
+    )

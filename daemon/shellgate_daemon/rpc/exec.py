@@ -1,0 +1,71 @@
+"""ExecService."""
+
+import asyncio
+
+from shellgate.v1 import exec_pb2
+from shellgate_daemon.events import Started
+from shellgate_daemon.executions.input import Input, send_input
+from shellgate_daemon.executions.registry import Executions
+from shellgate_daemon.executions.spec import terminal_size
+from shellgate_daemon.policies import Policies
+from shellgate_daemon.rpc.access import caller
+from shellgate_daemon.rpc.exec_messages import event_field, overview, to_spec
+from shellgate_daemon.rpc.messages import envelope
+from shellgate_daemon.rpc.status import RpcContext
+from shellgate_daemon.workspaces import Workspaces
+
+
+class ExecServicer:
+    def __init__(self, executions: Executions, policies: Policies, workspaces: Workspaces) -> None:
+        self._executions = executions
+        self._policies = policies
+        self._workspaces = workspaces
+
+    async def Execute(self, request: exec_pb2.ExecuteRequest, context: RpcContext) -> None:
+        spec = to_spec(request, self._workspaces)
+        spec.validate((await self._policies.current(spec.call.workspace)).policy.settings.limits)
+        execution = self._executions.submit(spec)
+        call = execution.spec.call
+        with execution.owned() as entries:
+            async for entry in entries:
+                await context.write(
+                    exec_pb2.ExecuteResponse(**envelope(call, entry), **event_field(entry.event))
+                )
+                if spec.background and isinstance(entry.event, Started):
+                    return
+
+    async def Attach(self, request: exec_pb2.AttachRequest, context: RpcContext) -> None:
+        execution = self._executions.find(request.execution_id, caller())
+        call = execution.spec.call
+        with execution.events.reader(request.after_sequence) as entries:
+            async for entry in entries:
+                await context.write(
+                    exec_pb2.AttachResponse(**envelope(call, entry), **event_field(entry.event))
+                )
+
+    async def ListExecutions(
+        self, request: exec_pb2.ListExecutionsRequest, context: RpcContext
+    ) -> exec_pb2.ListExecutionsResponse:
+        return exec_pb2.ListExecutionsResponse(
+            executions=[
+                overview(execution)
+                for execution in self._executions.of(caller())
+                if request.session_id in ("", execution.spec.call.session_id)
+            ]
+        )
+
+    async def Cancel(self, request: exec_pb2.CancelRequest, context: RpcContext) -> exec_pb2.CancelResponse:
+        execution = self._executions.find(request.execution_id, caller())
+        execution.cancel()
+        await asyncio.wait([execution.task])
+        return exec_pb2.CancelResponse(execution=overview(execution))
+
+    async def SendInput(
+        self, request: exec_pb2.SendInputRequest, context: RpcContext
+    ) -> exec_pb2.SendInputResponse:
+        size = (
+            terminal_size(request.resize.rows, request.resize.columns) if request.HasField("resize") else None
+        )
+        execution = self._executions.find(request.execution_id, caller())
+        await send_input(execution, Input(request.data, request.close, request.interrupt, size))
+        return exec_pb2.SendInputResponse()

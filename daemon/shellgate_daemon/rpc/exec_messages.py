@@ -1,0 +1,135 @@
+"""Between the messages of exec.proto and the daemon's own types."""
+
+import shlex
+from typing import Any
+
+from shellgate.v1 import exec_pb2
+from shellgate_daemon.call import Call
+from shellgate_daemon.errors import InvalidRequestError
+from shellgate_daemon.events import Exited, Gap, Output, Progress, Started, Truncated
+from shellgate_daemon.executions.execution import ExecEvent, Execution
+from shellgate_daemon.executions.spec import ResourceLimits, Spec, terminal_size
+from shellgate_daemon.output.decoding import canonical_encoding
+from shellgate_daemon.rpc import messages
+from shellgate_daemon.workspaces import Workspaces
+from shellgate_policy.settings import SandboxMode
+
+_SANDBOX_MODES = {
+    SandboxMode.NONE: exec_pb2.SANDBOX_MODE_UNSPECIFIED,
+    SandboxMode.WORKSPACE: exec_pb2.SANDBOX_MODE_WORKSPACE,
+    SandboxMode.READ_ONLY: exec_pb2.SANDBOX_MODE_READ_ONLY,
+    SandboxMode.SHADOW: exec_pb2.SANDBOX_MODE_SHADOW,
+}
+_REQUESTED_MODES = {number: mode for mode, number in _SANDBOX_MODES.items()}
+
+
+def to_spec(request: exec_pb2.ExecuteRequest, workspaces: Workspaces) -> Spec:
+    if request.command and request.argv:
+        raise InvalidRequestError("COMMAND_AND_ARGV", "Set command or argv, not both.")
+    if request.sandbox not in _REQUESTED_MODES:
+        raise InvalidRequestError("BAD_SANDBOX", f"This daemon knows no sandbox mode {request.sandbox}.")
+    place = workspaces.locate(request.workspace, request.working_dir)
+    call = Call(
+        tool="bash",
+        command=request.command or shlex.join(request.argv),
+        workspace=place.workspace,
+        cwd=place.cwd,
+        request_id=request.request_id,
+        env=dict(request.env),
+        stdin=request.stdin,
+        interactive=request.keep_stdin_open or request.pty,
+        sandbox=_REQUESTED_MODES[request.sandbox]
+        or (SandboxMode.SHADOW if request.shadow_id else SandboxMode.NONE),
+        **messages.labels(request),
+    )
+    size = request.terminal_size
+    return Spec(
+        call,
+        argv=tuple(request.argv),
+        shell=request.shell,
+        login=request.login,
+        merge_stderr=request.merge_stderr,
+        encoding=canonical_encoding(request.encoding),
+        timeout_ms=request.timeout_ms,
+        max_output_bytes=request.max_output_bytes,
+        limits=ResourceLimits(*(getattr(request.limits, name) or None for name in ResourceLimits._fields)),
+        background=request.background,
+        terminal=terminal_size(size.rows, size.columns) if request.pty else None,
+        shadow_id=request.shadow_id,
+    )
+
+
+def event_field(event: ExecEvent | Gap) -> dict[str, Any]:
+    match event:
+        case Output():
+            return {event.stream: messages.chunk(event.content)}
+        case Started():
+            return {"started": _started(event)}
+        case Exited():
+            return {"exited": _exited(event, event.summary)}
+        case Truncated():
+            return {
+                "truncated": {
+                    "stream": f"STREAM_{event.stream.upper()}",
+                    "omitted_bytes": event.omitted_bytes,
+                }
+            }
+        case Progress():
+            return {"progress": {name: getattr(event, name) for name in Progress.__slots__}}
+        case Gap():
+            return {"gap": {"missed_events": event.missed_events}}
+    return messages.gate_event(event)
+
+
+def overview(execution: Execution) -> exec_pb2.Execution:
+    call = execution.spec.call
+    return exec_pb2.Execution(
+        execution_id=call.id,
+        command=messages.display(call.command),
+        description=messages.display(call.description),
+        session_id=call.session_id,
+        background=execution.spec.background,
+        state=_state(execution),
+        create_time=messages.timestamp(execution.created_at),
+        started=_started(execution.started) if execution.started else None,
+        exited=_exited(execution.exited, "") if execution.exited else None,
+        last_sequence=execution.events.last_sequence,
+    )
+
+
+def _state(execution: Execution) -> exec_pb2.ExecutionState.ValueType:
+    if execution.events.closed:
+        return exec_pb2.EXECUTION_STATE_EXITED if execution.started else exec_pb2.EXECUTION_STATE_NOT_STARTED
+    return exec_pb2.EXECUTION_STATE_RUNNING if execution.started else exec_pb2.EXECUTION_STATE_WAITING
+
+
+def _started(event: Started) -> exec_pb2.Started:
+    return exec_pb2.Started(
+        pid=event.pid,
+        shell=messages.text(event.shell),
+        working_dir=messages.text(event.working_dir),
+        timeout_ms=event.timeout_ms,
+        sandbox=_SANDBOX_MODES[event.sandbox],
+        kill_method=exec_pb2.KillMethod.Value(f"KILL_METHOD_{event.kill_method.upper()}"),
+        shadow_id=event.shadow_id,
+    )
+
+
+def _exited(event: Exited, summary: str) -> exec_pb2.Exited:
+    return exec_pb2.Exited(
+        exit_code=event.exit_code,
+        signal=event.signal,
+        timed_out=event.timed_out,
+        cancelled=event.cancelled,
+        truncated=event.truncated,
+        duration_ms=event.duration_ms,
+        usage=exec_pb2.Usage(
+            user_cpu_ms=event.usage.user_cpu_ms,
+            system_cpu_ms=event.usage.system_cpu_ms,
+            peak_memory_bytes=event.usage.peak_memory_bytes,
+        ),
+        killed_descendants=event.killed_descendants,
+        surviving_descendants=event.surviving_descendants,
+        limit=exec_pb2.Limit.Value(f"LIMIT_{event.limit or 'unspecified'}".upper()),
+        summary=summary,
+    )

@@ -1,0 +1,51 @@
+"""PolicyService."""
+
+import asyncio
+
+from shellgate_policy.rules.layers import Policy
+
+from shellgate.v1 import exec_pb2, policy_pb2
+from shellgate_daemon.audit.redaction import redact
+from shellgate_daemon.gate import Gate
+from shellgate_daemon.policies import Policies
+from shellgate_daemon.rpc import messages
+from shellgate_daemon.rpc.exec_messages import to_spec
+from shellgate_daemon.rpc.status import RpcContext
+from shellgate_daemon.workspaces import Workspaces
+
+
+class PolicyServicer:
+    def __init__(self, gate: Gate, policies: Policies, workspaces: Workspaces) -> None:
+        self._gate = gate
+        self._policies = policies
+        self._workspaces = workspaces
+
+    async def Check(self, request: policy_pb2.CheckRequest, context: RpcContext) -> policy_pb2.CheckResponse:
+        # CheckRequest's fields are a subset of ExecuteRequest's, so both are read by the same code.
+        spec = to_spec(exec_pb2.ExecuteRequest.FromString(request.SerializeToString()), self._workspaces)
+        spec.validate((await self._policies.current(spec.call.workspace)).policy.settings.limits)
+        return policy_pb2.CheckResponse(
+            decision=messages.decision(await self._gate.check(spec.call, spec.question()))
+        )
+
+    async def GetPolicy(
+        self, request: policy_pb2.GetPolicyRequest, context: RpcContext
+    ) -> policy_pb2.GetPolicyResponse:
+        workspace = self._workspaces.locate(request.workspace).workspace
+        in_force = await self._policies.current(workspace)
+        return policy_pb2.GetPolicyResponse(
+            policy_revision=in_force.policy.revision,
+            documents=await asyncio.to_thread(_documents, in_force.policy),
+            reload_error=messages.text(in_force.error),
+            workspace=messages.text(workspace),
+        )
+
+
+def _documents(policy: Policy) -> list[policy_pb2.PolicyDocument]:
+    return [
+        policy_pb2.PolicyDocument(
+            layer=layer.layer, name=messages.text(document.name), text=redact(document.text)
+        )
+        for layer in policy.layers
+        for document in layer.documents
+    ]

@@ -1,0 +1,52 @@
+"""A gRPC server with the daemon's services, health and reflection."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from shellgate.v1 import (
+    approval_pb2_grpc,
+    audit_pb2_grpc,
+    exec_pb2_grpc,
+    policy_pb2_grpc,
+    search_pb2_grpc,
+    shadow_pb2_grpc,
+    web_pb2_grpc,
+)
+from shellgate_daemon.rpc.access import AccessControl, Authenticate
+from shellgate_policy.settings import MIB
+
+_REGISTRARS: dict[str, Callable[[Any, grpc.aio.Server], None]] = {
+    "ApprovalService": approval_pb2_grpc.add_ApprovalServiceServicer_to_server,
+    "AuditService": audit_pb2_grpc.add_AuditServiceServicer_to_server,
+    "ExecService": exec_pb2_grpc.add_ExecServiceServicer_to_server,
+    "PolicyService": policy_pb2_grpc.add_PolicyServiceServicer_to_server,
+    "SearchService": search_pb2_grpc.add_SearchServiceServicer_to_server,
+    "ShadowService": shadow_pb2_grpc.add_ShadowServiceServicer_to_server,
+    "WebService": web_pb2_grpc.add_WebServiceServicer_to_server,
+}
+
+_OPTIONS = [
+    # Otherwise a second daemon would silently share the port.
+    ("grpc.so_reuseport", 0),
+    ("grpc.max_receive_message_length", 16 * MIB),
+    # By default a client that pings often is cut off, which would kill its command.
+    ("grpc.keepalive_permit_without_calls", 1),
+    ("grpc.http2.max_ping_strikes", 0),
+]
+
+
+async def build_server(servicers: Mapping[str, object], authenticate: Authenticate) -> grpc.aio.Server:
+    server = grpc.aio.server(interceptors=[AccessControl(authenticate)], options=_OPTIONS)
+    names = [f"shellgate.v1.{name}" for name in servicers]
+    for name, servicer in servicers.items():
+        _REGISTRARS[name](servicer, server)
+    checker = health.aio.HealthServicer()
+    for name in names:
+        await checker.set(name, health_pb2.HealthCheckResponse.SERVING)
+    health_pb2_grpc.add_HealthServicer_to_server(checker, server)
+    reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+    return server

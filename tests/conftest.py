@@ -1,0 +1,36 @@
+import os
+
+# The tests start processes while gRPC's threads run.
+os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
+
+import pytest
+
+from tests.support.daemon import ALLOW_ALL, Daemon, Home
+
+
+@pytest.fixture
+def home():
+    """A fresh home and workspace, for tests that start their own daemon or run the CLI."""
+    home = Home()
+    yield home
+    home.remove()
+
+
+@pytest.fixture(scope="session")
+def _shared_daemon():
+    with Daemon(env={"MY_API_TOKEN": "hunter2", "MY_COLOUR": "teal"}) as daemon:
+        yield daemon
+
+
+@pytest.fixture
+def daemon(_shared_daemon):
+    """A running daemon with an empty workspace. It allows everything until `set_policy` says otherwise."""
+    yield _shared_daemon
+    client = _shared_daemon.client
+    _shared_daemon.set_policy(ALLOW_ALL)
+    for execution in client.list_executions():
+        if not execution.HasField("exited"):
+            client.cancel(execution.execution_id)
+    for grant in client.list_grants():
+        client.revoke_grant(grant.grant_id)
+    _shared_daemon.home.empty_workspace()
