@@ -42,8 +42,8 @@ class Draft:
             "cwd": self._text("cwd", call.cwd),
             "request": self._request(call, request),
         }
-        details["reason"] = self._text("reason", decision.reason)
         details["actions"] = [self._ruling(f"actions.{n}", ruling) for n, ruling in enumerate(rulings)]
+        details["reason"] = self._text("reason", decision.reason)
         optional = {
             "actions_left_out": len(decision.rulings) - len(rulings),
             "description": self._text("description", call.description),

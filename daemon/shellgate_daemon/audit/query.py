@@ -87,22 +87,23 @@ def _page(records: Iterable[Record], size: int) -> tuple[list[Record], bool]:
 def _matching(db: sqlite3.Connection, wanted: Filter, before: int) -> Iterator[Record]:
     """The few records that are not indexed yet, then the rest through the best index."""
     labels = {name: _as_stored(getattr(wanted, name)) for name in database.FILTERS if getattr(wanted, name)}
-    since = microseconds(wanted.since) if wanted.since else -_END
-    until = microseconds(wanted.until) if wanted.until else _END
+    bounds = {"time_us >= ?": wanted.since, "time_us < ?": wanted.until}
+    times = {test: microseconds(moment) for test, moment in bounds.items() if moment}
 
     def select(access: str, first: int, last: int) -> Iterator[Record]:
-        tests = "".join(f"{name} = ? AND " for name in labels)
-        query = f"{_SELECT} {access} {tests} time_us >= ? AND time_us < ? AND sequence BETWEEN ? AND ?"
-        values = (*labels.values(), since, until, first, min(last, before - 1))
-        yield from map(database.to_record, db.execute(query + " ORDER BY sequence DESC", values))
+        tests = {f"{name} = ?": label for name, label in labels.items()} | times
+        tests |= {"sequence >= ?": first, "sequence <= ?": min(last, before - 1)}
+        query = f"{_SELECT} {access} {' AND '.join(tests)} ORDER BY sequence DESC"
+        yield from map(database.to_record, db.execute(query, list(tests.values())))
 
     indexed = database.read_chain(db).indexed
     first, last = 0, indexed
-    if wanted.since or wanted.until:
+    if times:
+        # Clocks jump, so only the index can say which stretch of the log holds a period.
         first, last = db.execute(
-            """SELECT ifnull(min(sequence), 1), ifnull(max(sequence), 0) FROM records INDEXED BY by_time_us
-            WHERE indexed AND time_us >= ? AND time_us < ?""",
-            (since, until),
+            f"""SELECT ifnull(min(sequence), 1), ifnull(max(sequence), 0) FROM records INDEXED BY by_time_us
+            WHERE indexed AND {" AND ".join(times)}""",
+            list(times.values()),
         ).fetchone()
     scan = "NOT INDEXED WHERE"
     seek = f"INDEXED BY by_{next(iter(labels))} WHERE indexed AND" if labels else scan

@@ -5,8 +5,9 @@ Values stop at a substitution, so that `TOKEN="$(program)"` cannot keep a progra
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 from shellgate_policy.environment import looks_secret
@@ -15,18 +16,23 @@ MARK = "[REDACTED]"
 
 _Span: TypeAlias = tuple[int, int]
 
+_MANY = "{0,10000}"
+"""A repeated group costs memory for each round, so it needs a bound."""
 _PLAIN_DOLLAR = r"\$(?![({A-Z_])"
 _VALUE = re.compile(
     rf"""
-      \$?'(?![\s;|&)])(?P<single>[^'\n]*+)
-    | "(?![\s;|&)])(?P<double>(?:[^"\\\n`$]|\\.|{_PLAIN_DOLLAR})*)
+      \$?'(?![\s;|&),])(?P<single>[^'\n]*+)
+    | "(?![\s;|&),])(?P<double>(?:[^"\\\n`$]++|\\.|{_PLAIN_DOLLAR}){_MANY})
     | \\"(?P<escaped>[^"\\\n`$]*+)
-    | (?P<bare>(?:[^\s'"\\`$;&|<>()]|\\[^"\n]|{_PLAIN_DOLLAR})+)
+    | (?P<bare>(?:[^\s'"\\`$;&|<>()]++|\\[^"\n]|{_PLAIN_DOLLAR}){_MANY})
     """,
     re.VERBOSE,
 )
-_REST_OF_QUOTE = re.compile(rf"""(?P<rest>(?:[^'"\\\n`$]|{_PLAIN_DOLLAR})+)""")
-_VARIABLE = re.compile(r"\$[a-z_]+")
+_REST_OF_QUOTE = {
+    "'": re.compile(r"[^'\n]*+"),
+    '"': re.compile(rf'(?:[^"\\\n`$]++|{_PLAIN_DOLLAR}){_MANY}'),
+}
+_NO_SECRET = re.compile(r"\$[a-z_]+|(?i:true|false|none|null),?")
 
 _NAME = re.compile(
     r"""(?<![\w.-])(?P<name>[\w.-]++)
@@ -39,8 +45,13 @@ _NAME_HINT = re.compile(
 _EXTRA_NAME = re.compile(r"(?:^|_)(?:auth|sig|signature|storepass|keypass|requirepass)$|^pwd$")
 _NOT_THE_SECRET = re.compile(
     r"(?:^|_)(?:file|path|dir|stdin|name|type|helper|tokens|count|length|py|js|ts|go|rs)$|^(?:no|with|ask)_"
+    r"|^show_|(?:primary|foreign|public|cache|sort)_key"
 )
-_VAGUE_NAMES = frozenset({"key", "keys", "pass", "pat", "sig", "signature", "salt"})
+_VAGUE_NAMES = frozenset(
+    {"key", "keys", "pass", "pat", "sig", "signature", "salt", "auth", "--key", "-key", "--auth", "-pass"}
+)
+"""Everyday words. Unless written as `NAME=`, they count only before something that looks like a key or a login."""
+_KEY_LIKE = re.compile(r"""\\?["']?(?:(?=[\w+/%=-]{0,64}\d)[\w+/%=-]{16}|[\w.@-]{1,64}:[^\s/:])""")
 _SCHEME = re.compile(r"(?:bearer|basic|token|digest|negotiate|apikey)[ \t]+", re.IGNORECASE)
 
 
@@ -49,6 +60,7 @@ class _Shape(NamedTuple):
     """A quick test on the lower-cased text."""
     pattern: re.Pattern[str]
     """Its first group is the secret. Without a group, the secret is the shell word that follows."""
+    within: re.Pattern[str] = re.compile(".+", re.DOTALL)
 
 
 def _shape(hint: str, pattern: str) -> _Shape:
@@ -57,7 +69,8 @@ def _shape(hint: str, pattern: str) -> _Shape:
 
 def _option(programs: str, option: str) -> _Shape:
     """An option that takes a secret only with these programs."""
-    return _shape(programs, rf"\b(?:{programs})\b[^\n;|&]{{0,200}}?[ \t](?:{option})")
+    command = re.compile(rf"\b(?:{programs})\b(?:[^\n;|&]++|(?<=\\)\n|&(?=\w+=)){_MANY}")
+    return _Shape(re.compile(programs), re.compile(rf"[ \t](?:{option})"), command)
 
 
 _SHAPES = (
@@ -65,16 +78,16 @@ _SHAPES = (
         r"gh[pousr]_|github_pat_|gl[a-z][a-z]+-|sk-|k_live_|k_test_|whsec_|xox|xapp-|akia|asia|aiza|ya29|npm_"
         r"|pypi-|hf_|hvs\.|dop_v1|dckr_pat|shpat_|sg\.|eyj|age-secret|sgt_",
         r"""(?<![A-Za-z0-9_-])(
-          (?: gh[pousr]_ | github_pat_ | gl(?:pat|rt|dt|ptt)- | sk- | [sr]k_(?:live|test)_ | whsec_ | xox[a-z]-
-            | xapp- | AIza | ya29\. | pypi-Ag | hvs\. | dop_v1_ | dckr_pat_ | shpat_ | SG\.
+          (?: gh[pousr]_ | github_pat_ | gl(?:pat|rt|dt|ptt)- | sk- | [sr]k_(?:live|test)_ | whsec_
+            | xox[a-z]- | xapp- | AIza | ya29\. | pypi-Ag | hvs\. | dop_v1_ | dckr_pat_ | shpat_ | SG\.
             | AGE-SECRET-KEY- | sgt_
           )[\w-]{16,}+(?:\.[\w-]{16,}+)?
         | (?:npm|hf)_[A-Za-z0-9]{30,}+ | A[KS]IA[A-Z0-9]{16}\b | eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+ )""",
     ),
     _shape(
         "private key",
-        r"""-----BEGIN[ A-Z0-9]{0,30}PRIVATE[ ]KEY(?:[ ]BLOCK)?-----(?:\s|\\[nr]){0,80}
-        ((?:(?:Proc-Type|DEK-Info|Version|Comment):[ \w,.-]*+|[A-Za-z0-9+/=]++|\s++|\\[nr])+)""",
+        r"""-----BEGIN[ A-Z0-9]{0,30}PRIVATE[ ]KEY(?:[ ]BLOCK)?-----(?:\s|\\[nr]){0,80}(?=\w)
+        ((?:(?:Proc-Type|DEK-Info|Version|Comment):[ \w,.-]*+|[A-Za-z0-9+/=]++|\s++|\\[nr]){1,10000})""",
     ),
     _shape("://", r"""://[^\s/:@'"]*+:(?!\$[{(A-Z_])([^\s/'"`]+)@"""),
     _shape("://", r"https?://([\w-]{20,}+)@"),
@@ -82,10 +95,11 @@ _SHAPES = (
     _shape("bearer", r"\b[Bb]earer[ ]([\w.~+/=-]{16,}+)"),
     _shape("identified", r"(?i:\bidentified[ ]by[ ])"),
     _shape("password '", r"(?i:\bpassword[ ])(?=')"),
+    _shape("sshpass", r"\bsshpass(?:[ ]-v)?[ ]-p[ ]?"),
     _shape("pass:", r"-pass(?:in|out)?[ ]pass:"),
     _option("curl", r"""(?:-[a-zA-Z]{0,8}[uU][ ]?|--(?:proxy-)?user[ =])["']?[^\s:'"]{0,200}+:"""),
     _option("mysql|mysqldump|mysqladmin|mariadb", "-p"),
-    _option("sshpass|mongosh|docker login|podman login|az login|registry login", r"-p[ ]?"),
+    _option("mongosh|docker login|podman login|az login|registry login", r"-p[ ]?"),
     _option("redis-cli", "-a[ ]"),
     _option("gh secret set", r"(?:-b|--body)[ =]"),
 )
@@ -96,13 +110,13 @@ def redact(text: str) -> str:
     return split_secrets(text)[0]
 
 
-def split_secrets(text: str) -> tuple[str, tuple[str, ...]]:
-    """The text with its secrets replaced, and those secrets."""
+def split_secrets(text: str, known: Collection[str] = ()) -> tuple[str, tuple[str, ...]]:
+    """The text with its secrets replaced, and those secrets. `known` ones go wherever they stand."""
     lower = text.lower()
-    if not _ANY_HINT.search(lower):
+    if not known and not _ANY_HINT.search(lower):
         return text, ()
     kept, found, done = [], [], 0
-    for start, end in sorted(_spans(text, lower)):
+    for start, end in sorted(chain(_spans(text, lower), *(_places(text, secret) for secret in known))):
         if start >= done:
             kept.append(text[done:start])
         found.append(text[start:end])
@@ -118,17 +132,29 @@ def is_secret_name(name: str) -> bool:
     return looks_secret(words, "") or _EXTRA_NAME.search(words) is not None
 
 
+def _places(text: str, secret: str) -> Iterator[_Span]:
+    end = 0
+    while (start := text.find(secret, end)) >= 0:
+        end = start + len(secret)
+        yield start, end
+
+
 def _spans(text: str, lower: str) -> Iterator[_Span]:
     if _NAME_HINT.search(lower):
         yield from _named_values(text)
-    for hint, pattern in _SHAPES:
-        if hint.search(lower):
-            position = 0
-            while match := pattern.search(text, position):
-                span = match.span(1) if pattern.groups else _value(text, match.end())
-                position = max(match.end(), span[1] if span else 0)
-                if span:
-                    yield span
+    for shape in _SHAPES:
+        if shape.hint.search(lower):
+            yield from _shaped_values(text, shape)
+
+
+def _shaped_values(text: str, shape: _Shape) -> Iterator[_Span]:
+    position = 0
+    for part in shape.within.finditer(text):
+        while match := shape.pattern.search(text, max(position, part.start()), part.end()):
+            span = match.span(1) if shape.pattern.groups else _value(text, match.end())
+            position = span[1] if span else match.end()
+            if span:
+                yield span
 
 
 def _named_values(text: str) -> Iterator[_Span]:
@@ -148,14 +174,15 @@ def _value_of_name(text: str, match: re.Match[str]) -> _Span | None:
     if not is_secret_name(name) or (assigned == "= " and name.isupper()):
         return None
     lower = name.lower()
+    vague = lower in _VAGUE_NAMES and not (name.isupper() and assigned == "=")
+    if vague and not _KEY_LIKE.match(text, start):
+        return None
     if lower.endswith("authorization") and (scheme := _SCHEME.match(text, start)):
         start = scheme.end()
-    in_quote = text.endswith(("'", '"'), 0, match.start())
-    fills_quote = in_quote and assigned and (name[0] == "-" or assigned[0] == ":")
-    span = _value(text, start, _REST_OF_QUOTE if fills_quote else _VALUE)
-    if span and name != name.upper() and lower.lstrip("-") in _VAGUE_NAMES and span[1] - span[0] < 16:
-        return None
-    return span
+    # A header or a flag that opens a quote has the rest of it as its value, spaces and all.
+    may_fill_quote = assigned and (name[0] == "-" or assigned[0] == ":")
+    quote = text[match.start() - 1 : match.start()] if may_fill_quote else ""
+    return _value(text, start, _REST_OF_QUOTE.get(quote, _VALUE))
 
 
 def _value(text: str, start: int, pattern: re.Pattern[str] = _VALUE) -> _Span | None:
@@ -163,4 +190,4 @@ def _value(text: str, start: int, pattern: re.Pattern[str] = _VALUE) -> _Span | 
     if not match:
         return None
     start, end = match.span(match.lastindex or 0)
-    return None if start == end or _VARIABLE.fullmatch(text, start, end) else (start, end)
+    return None if start == end or _NO_SECRET.fullmatch(text, start, end) else (start, end)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-from shellgate_daemon.audit.redaction import MARK, is_secret_name, split_secrets
+from shellgate_daemon.audit.redaction import is_secret_name, split_secrets
 
 SHORT = 2000
 LONG = 32_768
@@ -13,12 +13,11 @@ LONG = 32_768
 
 _RECORD_CHARS = 3 * LONG
 _QUICK_CHARS = 4096
+_TINY = 128
+"""A text this short is kept even when the record is full."""
 _MOST_SECRETS = 32
 _SHORTEST_SECRET = 6
 _LAST_WORD = re.compile(r"\S{0,512}")
-
-# The same command, ids and paths come back in each record of a call.
-_split_short = lru_cache(maxsize=512)(split_secrets)
 
 
 class TooLargeError(Exception):
@@ -31,7 +30,7 @@ class Scrubber:
     def __init__(self, *, quick: bool) -> None:
         self._quick = quick
         self._room = _QUICK_CHARS if quick else _RECORD_CHARS
-        self._secrets: list[str] = []
+        self._secrets: set[str] = set()
         self.cuts: dict[str, object] = {}
         """For each field that lost something, what the whole was."""
 
@@ -47,18 +46,16 @@ class Scrubber:
                 self._remember(value)
 
     def text(self, field: str, text: str, limit: int = SHORT) -> str:
-        if not text:
+        if len(text) <= _TINY and not self._secrets and _is_plain(text):
             return text
         if len(text) > self._room and self._quick:
             raise TooLargeError
-        limit = min(limit, max(self._room, 128))
+        limit = min(limit, max(self._room, _TINY))
         kept = text
         if len(text) > limit:
             self.cut(field, text)
             kept = _whole_words(text[:limit])
-        kept, found = _split_short(kept) if len(kept) <= SHORT else split_secrets(kept)
-        for secret in self._secrets:
-            kept = kept.replace(secret, MARK)
+        kept, found = split_secrets(kept, self._secrets)
         for secret in found:
             self._remember(secret)
         if not kept.isascii():
@@ -71,9 +68,14 @@ class Scrubber:
         self.cuts[field] = {"characters": len(whole), "sha256": digest}
 
     def _remember(self, secret: str) -> None:
-        # Replacing a piece of the mark with the mark would make a text grow with each secret.
-        if len(secret) >= _SHORTEST_SECRET and len(self._secrets) < _MOST_SECRETS and secret not in MARK:
-            self._secrets.append(secret)
+        if len(secret) >= _SHORTEST_SECRET and len(self._secrets) < _MOST_SECRETS:
+            self._secrets.add(secret)
+
+
+@lru_cache(maxsize=1024)
+def _is_plain(text: str) -> bool:
+    """Cached, since the same ids and paths come back in record after record."""
+    return text.isascii() and not split_secrets(text)[1]
 
 
 def _whole_words(text: str) -> str:

@@ -1,0 +1,148 @@
+import json
+import shutil
+import sys
+import threading
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from shellgate_daemon import audit
+from shellgate_daemon.audit.log import AuditLog, Retention
+from shellgate_daemon.audit.otlp import OtlpExporter
+from shellgate_daemon.errors import StartupError
+from tests.support.audit import eventually, run, running, stored
+from tests.support.collector import Collector
+
+
+@pytest.fixture
+def collector():
+    with closing(Collector()) as receiver:
+        yield receiver
+
+
+def exporting(state, collector, **environ):
+    return running(OtlpExporter(state, collector.url, environ, interval=0.005).run())
+
+
+async def exported(state):
+    """Waits until the cursor is at the last record."""
+    last = stored(state)[-1].hash
+    await eventually(
+        lambda: any(last in file.read_text() for file in Path(state).glob("audit-export-*.json"))
+    )
+
+
+async def test_records_arrive_whole_with_the_standard_headers(log, state, collector):
+    await run(log, "TOKEN=abc make")
+    async with exporting(state, collector, OTEL_EXPORTER_OTLP_HEADERS="authorization=Bearer%20x, team=a"):
+        await exported(state)
+    assert collector.records() == [json.loads(record.to_json()) for record in stored(state)]
+    ((path, headers),) = collector.requests
+    assert (path, headers["content-type"]) == ("/v1/logs", "application/x-protobuf")
+    assert (headers["authorization"], headers["team"]) == ("Bearer x", "a")
+    first = collector.logs[0]
+    assert first.time_unix_nano == stored(state)[0].entry.time_us * 1000
+    assert {pair.key: pair.value.string_value for pair in first.attributes}["shellgate.verdict"] == "allow"
+
+
+async def test_an_outage_and_a_restart_lose_nothing(log, state, collector, caplog):
+    async with exporting(state, collector):
+        await run(log)
+        await exported(state)
+        collector.close()
+        for _ in range(50):
+            await run(log)
+        await eventually(lambda: "will be retried" in caplog.text)
+        collector.start()
+        await exported(state)
+    await run(log)
+    async with exporting(state, collector):
+        await exported(state)
+    assert collector.sequences() == list(range(1, 157))
+
+
+@pytest.mark.parametrize("status", [503, 401, 302])
+async def test_a_refused_batch_is_sent_again(log, state, collector, status):
+    collector.status = lambda logs: status if len(collector.requests) < 2 else 200
+    await run(log)
+    async with exporting(state, collector):
+        await exported(state)
+    assert (collector.sequences(), len(collector.requests)) == ([1, 2, 3], 3)
+
+
+async def test_a_batch_that_is_too_large_is_split(log, state, collector):
+    collector.status = lambda logs: 413 if len(logs) > 2 else 200
+    for _ in range(3):
+        await run(log)
+    async with exporting(state, collector):
+        await exported(state)
+    assert collector.sequences() == list(range(1, 10))
+
+
+async def test_a_collector_that_hangs_is_given_up_on(log, state, collector, caplog):
+    released = threading.Event()
+    collector.status = lambda logs: released.wait(30) and 200
+    await run(log)
+    async with exporting(state, collector, OTEL_EXPORTER_OTLP_TIMEOUT="300"):
+        await eventually(lambda: "TimeoutError" in caplog.text)
+        await run(log)
+        released.set()
+        await exported(state)
+    assert set(collector.sequences()) == set(range(1, 7))
+
+
+async def test_two_daemons_share_the_work(log, state, collector):
+    async with exporting(state, collector), exporting(state, collector):
+        for _ in range(5):
+            await run(log)
+            await exported(state)
+    assert collector.sequences() == list(range(1, 16))
+
+
+async def test_records_pruned_before_export_are_reported(log, state, collector):
+    await run(log)
+    async with exporting(state, collector):
+        await exported(state)
+    await run(log)
+    AuditLog(state, Retention(max_mib=0.001)).close()
+    await log.tidy()
+    async with exporting(state, collector):
+        await exported(state)
+    assert "records 4 to 8 were pruned before" in collector.logs[3].body.string_value
+    assert collector.sequences() == [1, 2, 3, 9]
+
+
+async def test_a_replaced_log_is_sent_from_its_start(state, collector):
+    for command in ("old", "new"):
+        with closing(AuditLog(state)) as log:
+            await run(log, command)
+            async with exporting(state, collector):
+                await exported(state)
+        for file in Path(state).glob("audit.db*"):
+            shutil.move(file, f"{state}/moved-{file.name}")
+    assert [record["command"] for record in collector.records()] == ["old"] * 3 + ["new"] * 3
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "environ", "cause"),
+    [
+        ("localhost:4318", {}, "must be an OTLP/HTTP URL"),
+        ("http://127.0.0.1:99999", {}, "must be an OTLP/HTTP URL"),
+        ("http://127.0.0.1", {"OTEL_EXPORTER_OTLP_HEADERS": "secret"}, "name=value"),
+        ("http://127.0.0.1", {"OTEL_EXPORTER_OTLP_LOGS_HEADERS": "a=secret%0Ab"}, "a character"),
+        ("http://127.0.0.1", {"OTEL_EXPORTER_OTLP_TIMEOUT": "5s"}, "milliseconds"),
+        ("https://127.0.0.1", {"OTEL_EXPORTER_OTLP_CERTIFICATE": "missing.pem"}, "missing.pem"),
+    ],
+)
+def test_bad_settings_stop_the_start(state, endpoint, environ, cause):
+    with pytest.raises(StartupError, match=cause) as error:
+        OtlpExporter(state, endpoint, environ)
+    assert "secret" not in str(error.value)
+
+
+def test_a_missing_extra_is_named(state, monkeypatch):
+    monkeypatch.delattr(audit, "otlp_messages", raising=False)
+    monkeypatch.setitem(sys.modules, "shellgate_daemon.audit.otlp_messages", None)
+    with pytest.raises(StartupError, match=r"shellgate\[otel\]"):
+        OtlpExporter(state, "http://127.0.0.1")
