@@ -26,6 +26,8 @@ class Unknown:
     """It may become any number of words."""
     below: tuple[str, ...] = ()
     """If set, it names only paths at or below these absolute ones, as the output of `find` does."""
+    numeric: bool = False
+    """It holds only whole numbers, so arithmetic on it runs no code."""
 
 
 Value: TypeAlias = str | Unknown

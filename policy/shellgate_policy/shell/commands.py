@@ -1,6 +1,6 @@
 """What following a script yields: the simple commands and redirects that bash would carry out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -36,6 +36,10 @@ class Command:
 
 
 class Observer(Protocol):
+    @property
+    def actions(self) -> Sequence[Action]:
+        """All that was noted so far, only ever added to. A glob may match what a Write among them makes."""
+
     def command(self, command: Command) -> Value:
         """Takes note of a command, and says what is known of its standard output."""
 
