@@ -1,0 +1,56 @@
+"""The builtins that set variables from input."""
+
+from dataclasses import replace
+
+from shellgate_policy.shell.builtins.call import Call
+from shellgate_policy.shell.state import Outcome, State, merged
+from shellgate_policy.shell.streams import SOME_INPUT
+from shellgate_policy.values import Unknown, Value
+
+
+def read(call: Call) -> Outcome:
+    flags, operands = call.options("rsa:d:n:N:p:t:u:")
+    before = call.shell.state
+    names = [call.variable_name(operand) for operand in operands] or ["REPLY"]
+    line = _line(call, flags, is_whole=len(names) == 1)
+    if "a" in flags:
+        name = call.variable_name(flags["a"])
+        call.shell.assign(name, (Unknown(f"${name}", splits=True),))
+        return _perhaps_done(call, before)
+    for name in names:
+        call.shell.assign(name, replace(line, source=f"${name}"))
+    return _perhaps_done(call, before)
+
+
+def mapfile(call: Call) -> Outcome:
+    flags, operands = call.options("td:")
+    before = call.shell.state
+    name = call.variable_name(operands[0]) if operands else "MAPFILE"
+    call.shell.assign(name, (replace(_line(call, flags, is_whole=True), source=f"${name}", splits=True),))
+    return _perhaps_done(call, before)
+
+
+def getopts(call: Call) -> Outcome:
+    operands = call.options("")[1]
+    for name in map(call.variable_name, operands[1:2]):
+        call.shell.assign(name, Unknown(f"${name}"))
+    if operands:
+        call.known(operands[0])
+    return call.done()
+
+
+def _line(call: Call, flags: dict[str, Value], is_whole: bool) -> Unknown:
+    """What is known of all lines is known of each, as long as they are read whole."""
+    stdin = call.stdin()
+    separators = call.shell.separators()
+    is_whole &= flags.keys() <= {"r", "d", "t"} and not flags.get("d") and not flags.get("t")
+    if not is_whole:
+        call.shell.walker.stdin.value = SOME_INPUT
+    if is_whole and isinstance(stdin, Unknown) and isinstance(separators, str) and not separators.strip():
+        return replace(stdin, splits=False, prefix=stdin.prefix if stdin.below else "")
+    return SOME_INPUT
+
+
+def _perhaps_done(call: Call, before: State) -> Outcome:
+    """If the input cannot be read, the variables keep their values."""
+    return Outcome([call.shell.state], merged([call.shell.state, before]))

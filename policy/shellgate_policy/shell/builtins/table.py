@@ -1,0 +1,160 @@
+"""Which builtin does what, and the builtins that run another command."""
+
+from collections.abc import Callable
+
+from shellgate_policy.shell.builtins import control, declarations, folders, options, output, reading, tests
+from shellgate_policy.shell.builtins.call import Call
+from shellgate_policy.shell.state import Outcome, Variable
+from shellgate_policy.shell.streams import SOME_OUTPUT
+from shellgate_policy.shell.syntax import MAX_NESTING, TOO_DEEP, DoubtError
+from shellgate_policy.values import Unknown
+
+_NOT_FOLLOWED = frozenset(
+    {
+        "alias",
+        "bind",
+        "compgen",
+        "complete",
+        "compopt",
+        "enable",
+        "fc",
+        "history",
+        "chdir",
+        "logout",
+        "suspend",
+    }
+)
+_NOT_IN_DASH = frozenset(
+    {"builtin", "declare", "typeset", "let", "mapfile", "readarray", "pushd", "popd", "dirs", "shopt"}
+)
+_SPECIAL = frozenset(
+    {
+        ":",
+        "break",
+        "continue",
+        "eval",
+        "exec",
+        "export",
+        "readonly",
+        "return",
+        "set",
+        "shift",
+        "trap",
+        "unset",
+    }
+)
+"""In sh, assignments before these last."""
+
+
+def dispatch(call: Call) -> Outcome:
+    name = call.argv[0]
+    if isinstance(name, Unknown):
+        return _unknown(call, name)
+    if name in (".", "source"):
+        return _source(call)
+    if name in _NOT_FOLLOWED:
+        raise DoubtError(f"the builtin `{name}` cannot be followed; do without it")
+    builtin = BUILTINS.get(name)
+    if builtin is None:
+        return _program(call)
+    if call.shell.walker.posix and (name in _NOT_IN_DASH or (call.has_assignments and name in _SPECIAL)):
+        raise DoubtError(f"this `{name}` means something else where sh is not bash; run it with bash")
+    call.report(modelled=True)
+    return builtin(call)
+
+
+def _program(call: Call) -> Outcome:
+    printed = call.report(modelled=False)
+    return call.done(output.counted(call.argv) or printed)
+
+
+def _unknown(call: Call, name: Unknown) -> Outcome:
+    call.report(modelled=False)
+    if "/" not in name.prefix and not name.below:  # It may be `cd`, `eval` or a function.
+        call.shell.forget()
+    return call.done(SOME_OUTPUT)
+
+
+def _source(call: Call) -> Outcome:
+    call.report(modelled=False)
+    script = call.argv[1] if call.argv[1:] else ""
+    if isinstance(script, str) and script.endswith("bin/activate"):
+        # A Python environment's script stays in its folder, and is judged as the project's code.
+        call.shell.put("VIRTUAL_ENV", Variable(Unknown("$VIRTUAL_ENV")))
+    else:
+        call.shell.forget()
+    return call.done(SOME_OUTPUT)
+
+
+def _wrapped(call: Call, letters: str) -> Call | None:
+    flags, operands = call.options(letters)
+    if not operands or flags.keys() & {"v", "V"}:
+        return None
+    if sum(word in ("command", "builtin", "exec") for word in call.argv[: MAX_NESTING + 1]) > MAX_NESTING:
+        raise DoubtError(TOO_DEEP)
+    return call.running(operands)
+
+
+def _command(call: Call) -> Outcome:
+    inner = _wrapped(call, "pvV")
+    return dispatch(inner) if inner else call.done_printing()
+
+
+def _builtin(call: Call) -> Outcome:
+    inner = _wrapped(call, "")
+    return dispatch(inner) if inner else call.done()
+
+
+def _exec(call: Call) -> Outcome:
+    inner = _wrapped(call, "")
+    return _program(inner) if inner else call.done()
+
+
+def _inert(letters: str) -> Callable[[Call], Outcome]:
+    """A builtin that changes nothing of what we follow, as long as it has only these options."""
+
+    def follow(call: Call) -> Outcome:
+        call.options(letters)
+        return call.done_printing()
+
+    return follow
+
+
+def _wait(call: Call) -> Outcome:
+    if not all(isinstance(word, Unknown) and word.numeric for word in call.argv[1:]):
+        call.options("fn")
+    return call.done()
+
+
+BUILTINS: dict[str, Callable[[Call], Outcome]] = {
+    **dict.fromkeys((":", "true", "false"), Call.done),
+    **dict.fromkeys(("type", "times", "umask", "ulimit", "unalias", "disown"), Call.done_printing),
+    **dict.fromkeys(("export", "local", "declare", "typeset", "readonly"), declarations.declare),
+    **dict.fromkeys(("test", "["), tests.test),
+    **dict.fromkeys(("break", "continue"), control.leave_round),
+    **dict.fromkeys(("mapfile", "readarray"), reading.mapfile),
+    "builtin": _builtin,
+    "cd": folders.cd,
+    "command": _command,
+    "dirs": folders.dirs,
+    "echo": output.echo,
+    "eval": control.evaluate,
+    "exec": _exec,
+    "exit": control.exit_shell,
+    "getopts": reading.getopts,
+    "hash": _inert("rlt"),
+    "jobs": _inert("lnprs"),
+    "let": declarations.let,
+    "popd": folders.popd,
+    "printf": output.printf,
+    "pushd": folders.pushd,
+    "pwd": folders.pwd,
+    "read": reading.read,
+    "return": control.leave_function,
+    "set": options.set_options,
+    "shift": options.shift,
+    "shopt": options.shopt,
+    "trap": control.trap,
+    "unset": declarations.unset,
+    "wait": _wait,
+}

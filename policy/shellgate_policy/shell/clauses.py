@@ -1,0 +1,216 @@
+"""Reads the stretches of a script that hold words: simple commands, redirects, tests and headers."""
+
+import re
+
+from shellgate_policy.shell import heredocs
+from shellgate_policy.shell.cursor import Cursor
+from shellgate_policy.shell.syntax import (
+    Arm,
+    Assignment,
+    Calculation,
+    Case,
+    Conditional,
+    DoubtError,
+    For,
+    Parameter,
+    Redirect,
+    Simple,
+    Text,
+    Word,
+)
+from shellgate_policy.shell.words import NAME, WORD_END, WordReader
+
+DECLARATIONS = frozenset({"export", "local", "declare", "typeset", "readonly"})
+
+_REDIRECT = re.compile(rf"([0-9]++|\{{{NAME}(?:\[.{{0,99}}\])?\}})?(<<<|<<-?|<[>&]|>[>&|]|[<>](?!\())|(&>>?)")
+_MAY_START_REDIRECT = frozenset("0123456789{<>&")
+_COMMAND_END = frozenset(("", "\n", ";", "&", "|", ")", "("))
+_ASSIGNMENT = re.compile(rf"({NAME})(?=\+?=|\[)")
+_EQUALS = re.compile(r"(\+?)=")
+_WORD_END = re.compile(WORD_END)
+_LOOP_VARIABLE = re.compile(NAME + WORD_END)
+_IN = re.compile("in" + WORD_END)
+_TEST_END = re.compile(r"\]\]" + WORD_END)
+_CONNECTIVE = re.compile(r"&&|\|\||[()]|[<>](?=[ \t])")
+_ALL_ARGUMENTS = (Parameter('"$@"', True, "@"),)
+
+
+class ClauseReader(WordReader):
+    def __init__(self, cursor: Cursor, in_substitution: bool = False) -> None:
+        self.cursor = cursor
+        self.in_substitution = in_substitution
+        self.open_heredocs: list[Redirect] = []
+
+    def newline(self) -> bool:
+        """Reads the end of a line, if it comes next, and the heredocs that follow it."""
+        if not self.cursor.take("\n"):
+            return False
+        for heredoc in self.open_heredocs:
+            heredoc.target = self._heredoc_body(heredoc)
+        self.open_heredocs.clear()
+        return True
+
+    def skip_lines(self) -> None:
+        self.cursor.skip_blanks()
+        while self.newline():
+            self.cursor.budget.spend()
+            self.cursor.skip_blanks()
+
+    def simple(self) -> Simple:
+        cursor = self.cursor
+        start = end = cursor.position
+        assignments: list[Assignment] = []
+        words: list[Word | Assignment] = []
+        redirects: list[Redirect] = []
+        assigns = True
+        while True:
+            character = cursor.peek()
+            if character in _MAY_START_REDIRECT and (redirect := self.redirect()):
+                redirects.append(redirect)
+            elif character in _COMMAND_END:
+                break
+            elif assigns and (assignment := self._assignment()):
+                (words if words else assignments).append(assignment)
+            else:
+                words.append(self.word())
+                assigns = words[0].source in DECLARATIONS
+            end = cursor.position
+            cursor.skip_blanks()
+        if character == "(" or end == start:
+            raise cursor.unexpected()
+        cursor.position = end
+        return Simple(cursor.span(start), tuple(assignments), tuple(words), tuple(redirects))
+
+    def redirect(self) -> Redirect | None:
+        cursor = self.cursor
+        start = cursor.position
+        found = cursor.match(_REDIRECT)
+        if not found:
+            return None
+        number, operator = found[1] or "", found[2] or found[3]
+        if number.startswith("{") or len(number) > 3:
+            raise DoubtError(f"the descriptor in `{found[0]}` cannot be followed; use a number below 10")
+        if len(number) > 1 or operator in ("<<<", "&>", "&>>"):
+            cursor.needs_bash(found[0])
+        if cursor.peek(3) == "\\\n-":
+            raise cursor.unexpected()
+        cursor.skip_blanks()
+        if operator in ("<&", ">&") and cursor.take("-") and not cursor.match(_WORD_END):
+            raise cursor.unexpected()
+        closes = operator in ("<&", ">&") and cursor.since(start).endswith("-")
+        target = Word("-", cursor.span(start), (Text("-", False),), "-") if closes else self.word()
+        descriptor = int(number) if number else int(operator[0] != "<")
+        redirect = Redirect(descriptor, operator, target, cursor.span(start))
+        if operator in ("<<", "<<-"):
+            self.open_heredocs.append(redirect)
+        return redirect
+
+    def conditional(self, start: int) -> Conditional:
+        cursor = self.cursor
+        cursor.needs_bash("[[")
+        words: list[Word] = []
+        self.skip_lines()
+        while not cursor.match(_TEST_END):
+            cursor.budget.spend()
+            if words and words[-1].source == "=~":
+                words.append(self.regex())
+            elif not cursor.match(_CONNECTIVE):
+                words.append(self.word())
+                if cursor.peek() == "(":
+                    raise cursor.unexpected()
+            self.skip_lines()
+        return Conditional(cursor.span(start), tuple(words))
+
+    def calculation(self, closer: str = "))") -> Calculation:
+        start = self.cursor.position
+        self.cursor.needs_bash("((")
+        expression = self.arithmetic(closer)
+        return Calculation(self.cursor.span(start), expression)
+
+    def for_header(self, start: int) -> For | tuple[Calculation, ...]:
+        """Reads from after `for` to before `do`."""
+        cursor = self.cursor
+        cursor.skip_blanks()
+        header: For | tuple[Calculation, ...]
+        if cursor.take("(("):
+            header = (self.calculation(";"), self.calculation(";"), self.calculation())
+        elif name := cursor.match(_LOOP_VARIABLE):
+            self.skip_lines()
+            has_list = cursor.match(_IN)
+            words = self._word_list() if has_list else (Word('"$@"', cursor.span(start), _ALL_ARGUMENTS),)
+            header = For(cursor.span(start), name[0], words)
+        else:
+            raise cursor.unexpected()
+        cursor.skip_blanks()
+        cursor.take(";")
+        return header
+
+    def case_header(self, start: int) -> Case:
+        cursor = self.cursor
+        cursor.skip_blanks()
+        subject = self.word()
+        self.skip_lines()
+        if not cursor.match(_IN):
+            raise cursor.unexpected()
+        return Case(cursor.span(start), subject)
+
+    def arm_header(self) -> Arm:
+        cursor = self.cursor
+        cursor.take("(")
+        patterns: list[Word] = []
+        while not patterns or cursor.take("|"):
+            cursor.skip_blanks()
+            patterns.append(self.word())
+            cursor.skip_blanks()
+        if not cursor.take(")"):
+            raise cursor.unexpected()
+        return Arm(tuple(patterns))
+
+    def _word_list(self) -> tuple[Word, ...]:
+        words = []
+        self.cursor.skip_blanks()
+        while self.cursor.peek() not in _COMMAND_END:
+            words.append(self.word())
+            self.cursor.skip_blanks()
+        return tuple(words)
+
+    def _assignment(self) -> Assignment | None:
+        cursor = self.cursor
+        start = cursor.position
+        name = cursor.match(_ASSIGNMENT)
+        if not name:
+            return None
+        cursor.budget.spend()
+        subscript = self.arithmetic("]") if cursor.take("[") else None
+        equals = cursor.match(_EQUALS)
+        if not equals:
+            raise cursor.unexpected()
+        elements = self._elements() if subscript is None and cursor.take("(") else None
+        value = self.bare_parts() if elements is None else ()
+        if equals[1] or subscript is not None or elements is not None:
+            cursor.needs_bash(cursor.since(start))
+        source, span = cursor.since(start), cursor.span(start)
+        return Assignment(source, span, name[1], value, bool(equals[1]), subscript, elements)
+
+    def _elements(self) -> tuple[Word, ...]:
+        cursor = self.cursor
+        elements = []
+        if self.open_heredocs:
+            raise cursor.unexpected()
+        self.skip_lines()
+        while not cursor.take(")"):
+            if cursor.peek() == "[":
+                raise DoubtError("`([key]=value)` cannot be followed; assign the elements one by one")
+            elements.append(self.word())
+            self.skip_lines()
+        if not cursor.match(_WORD_END):
+            raise cursor.unexpected()
+        return tuple(elements)
+
+    def _heredoc_body(self, heredoc: Redirect) -> Word:
+        cursor = self.cursor
+        start = cursor.position
+        body = heredocs.read_body(cursor, heredoc, self.in_substitution)
+        if heredocs.is_quoted(heredoc.target):
+            return Word("a heredoc", cursor.span(start), (Text(body, True),), body)
+        return Word("a heredoc", cursor.span(start), type(self)(cursor.inner(body, start)).heredoc_parts())

@@ -1,0 +1,243 @@
+"""Expands words in one state, in one of the ways that they may turn out."""
+
+import pwd
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar
+
+from shellgate_policy.actions import Read
+from shellgate_policy.shell.arithmetic import SOME_NUMBER, Calculator, evaluated, number
+from shellgate_policy.shell.braces import expand_braces
+from shellgate_policy.shell.fields import Kind, Piece, as_pattern, expanded, split
+from shellgate_policy.shell.globs import Glob
+from shellgate_policy.shell.parameters import expand_parameter
+from shellgate_policy.shell.patterns import has_wildcards
+from shellgate_policy.shell.state import State, merged
+from shellgate_policy.shell.syntax import (
+    Arithmetic,
+    Assignment,
+    DoubtError,
+    Parameter,
+    Parts,
+    Substitution,
+    Text,
+    Word,
+)
+from shellgate_policy.shell.unknowns import concatenate, either, is_numeric
+from shellgate_policy.shell.variables import DEFAULT_IFS, Variables
+from shellgate_policy.values import Unknown, Value
+
+if TYPE_CHECKING:
+    from shellgate_policy.shell.walker import Walker
+
+T = TypeVar("T")
+
+_MAX_EXPANSIONS = 64
+_WILDCARD = re.compile(r"[*?\[]")
+_LIKE_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(?:\+?=|\[)", re.ASCII)
+
+
+def expansions(
+    walker: "Walker", state: State, expand: "Callable[[Expander], T]"
+) -> "list[tuple[Expander, T]]":
+    """Calls `expand` once for each combination of the choices that it meets."""
+    results = []
+    pending: list[list[int]] = [[]]
+    while pending:
+        expander = Expander(walker, state, pending.pop())
+        results.append((expander, expand(expander)))
+        pending += expander.untried
+        if len(results) + len(pending) > _MAX_EXPANSIONS:
+            raise DoubtError("this command can expand in too many ways; write its arguments out")
+    return results
+
+
+class Expander(Variables):
+    def __init__(self, walker: "Walker", state: State, choices: list[int]) -> None:
+        self.state = state
+        self.inherited = walker.scope.inherited
+        self.walker = walker
+        self.budget = walker.budget
+        self.untried: list[list[int]] = []
+        self._choices = choices
+        self._chosen = 0
+
+    def choose(self, count: int) -> int:
+        if self._chosen == len(self._choices):
+            self.untried += [[*self._choices, other] for other in range(1, count)]
+            self._choices.append(0)
+        self._chosen += 1
+        return min(self._choices[self._chosen - 1], count - 1)
+
+    def may_abort(self) -> None:
+        """After an error in an expansion, bash drops the rest of the line and goes on with the next."""
+        self.walker.aborted = merged([*self.walker.aborted, self.state])
+
+    @contextmanager
+    def perhaps(self) -> Iterator[None]:
+        """For expansions that bash may skip."""
+        before = self.state
+        yield
+        self._allow_for(before)
+
+    def _allow_for(self, before: State) -> None:
+        for name, variable in self.state.variables.items() if before is not self.state else ():
+            old = Variables(before, self.inherited)
+            if variable is not before.variables.get(name):
+                values = [Unknown("", numeric=True) if old.is_untouched(name) else old.scalar(name) or ""]
+                value = either([*values, self.scalar(name) or ""], f"${name}")
+                self.assign(name, Unknown(f"${name}", numeric=is_numeric(value)))
+
+    def separators(self) -> Value:
+        separators = self.scalar("IFS")
+        return DEFAULT_IFS if separators is None else separators
+
+    def fields(self, word: Word, braces: bool = True) -> list[Value]:
+        if word.literal is not None:
+            return [word.literal]
+        words = expand_braces(word.parts, self.budget) if braces else [word.parts]
+        if words != [word.parts] and self.walker.posix:
+            raise DoubtError(
+                "braces expand only where sh is bash; run this with bash, or write the words out"
+            )
+        fields: list[Value] = []
+        for parts in words:
+            if _LIKE_ASSIGNMENT.match(word.source) and any(map(_has_later_tilde, parts)):
+                if self.walker.posix or len(words) > 1 or not re.match(r"\w+=", word.source):
+                    raise DoubtError("a `~` after `=` is not expanded by every shell; write $HOME")
+                parts = self._with_homes(parts, re.compile(r"(?:^(\w+=)|(:))(~[^/:]*)"))
+            for field in split(self.pieces(parts), self.separators()):
+                fields += self._globbed(field, word)
+        self.budget.spend(len(fields))
+        return fields
+
+    def text(self, parts: Parts, source: str) -> Value:
+        """As one word, without splitting or globs."""
+        value = concatenate([piece.value for piece in self.pieces(parts)], source, self.state.cwd)
+        if isinstance(value, Unknown) and value.splits and not value.numeric:
+            return replace(value, splits=False)
+        return value
+
+    def assigned(self, parts: Parts, source: str) -> Value:
+        return self.text(self._with_homes(parts, re.compile(r"(?:^()|(:))(~[^/:]*)")), source)
+
+    def pieces(self, parts: Parts) -> list[Piece]:
+        pieces: list[Piece] = []
+        if parts and isinstance(parts[0], Text) and parts[0].text.startswith("~"):
+            parts = self._with_homes(parts, re.compile(r"^()()(~[^/]*)"))
+        for part in parts:
+            if isinstance(part, Text):
+                pieces.append(Piece(part.text, Kind.QUOTED if part.quoted else Kind.BARE))
+            elif isinstance(part, Parameter):
+                pieces += expand_parameter(self, part)
+            elif isinstance(part, Substitution):
+                outputs = self.walker.outputs(part.body, self.state)
+                output = outputs[self.choose(len(outputs))] if len(outputs) <= 2 else either(outputs, "")
+                pieces.append(expanded(_trimmed(output, part), part.quoted))
+            elif isinstance(part, Arithmetic):
+                pieces.append(expanded(number(self.calculate(part.expression), part.source), part.quoted))
+            else:
+                self.walker.detached(part.body, self, reads_pipe=part.source[0] == ">")
+                pieces.append(Piece("/dev/fd/63", Kind.QUOTED))
+        self.budget.spend(len(pieces) + (sum(len(p.value) for p in pieces if isinstance(p.value, str)) >> 9))
+        return pieces
+
+    def calculate(self, expression: Parts) -> int | None:
+        return self.evaluate([piece.value for piece in self.pieces(expression)])
+
+    def evaluate(self, values: list[Value]) -> int | None:
+        for value in values:
+            if isinstance(value, Unknown) and not value.numeric:
+                raise evaluated(value.source)
+        expression = "".join(value if isinstance(value, str) else SOME_NUMBER for value in values)
+        self.budget.spend(1 + (len(expression) >> 2))
+        before = self.state
+        calculator = Calculator(expression, self)
+        result = calculator.result()
+        if not calculator.is_exact:
+            # An error leaves some assignments undone, and in `((...))` the line even goes on.
+            self._allow_for(before)
+            self.may_abort()
+        return result
+
+    def index(self, name: str, subscript: Parts) -> int | None:
+        if "A" not in self.variable(name).attributes:
+            return self.calculate(subscript)
+        self.pieces(subscript)
+        self.may_abort()
+        return None
+
+    def perform(self, assignment: Assignment) -> None:
+        name, source = assignment.name, assignment.source.partition("=")[2]
+        if assignment.elements is not None:
+            elements = tuple(field for word in assignment.elements for field in self.fields(word))
+            self.assign_array(name, elements, assignment.appends)
+        elif assignment.subscript is not None:
+            self.assigned(assignment.value, source)
+            self.index(name, assignment.subscript)
+            self.may_abort()
+            self.assign_array(name, (Unknown(f"${name}", splits=True),), appends=False)
+        else:
+            self.assign_scalar(name, self.assigned(assignment.value, source), assignment.appends)
+
+    def _with_homes(self, parts: Parts, tilde: re.Pattern[str]) -> Parts:
+        """The pattern's last group is a tilde prefix. With `^`, it applies to the first part only."""
+        result = list(parts)
+        for index, part in reversed(list(enumerate(parts))):
+            if not isinstance(part, Text) or part.quoted or "~" not in part.text:
+                continue
+            # A leading space keeps `^` from matching in a later part.
+            text, position = " " * bool(index) + part.text, int(bool(index))
+            pieces: list[Text | Parameter] = []
+            for found in tilde.finditer(text):
+                if found.end() == len(text) and index + 1 < len(parts):
+                    raise DoubtError("this `~` is not expanded by every shell; write $HOME, or quote it")
+                pieces += [Text(text[position : found.start(3)], False), _home(found[3])]
+                position = found.end()
+            pieces.append(Text(text[position:], False))
+            result[index : index + 1] = [piece for piece in pieces if piece != Text("", False)]
+        return tuple(result)
+
+    def _globbed(self, field: list[Piece], word: Word) -> list[Value]:
+        value = concatenate([piece.value for piece in field], word.source, self.state.cwd)
+        bare = [piece.value for piece in field if piece.kind is not Kind.QUOTED]
+        is_glob = any(isinstance(text, str) and _WILDCARD.search(text) for text in bare)
+        if not is_glob or "noglob" in self.state.options:
+            return [value]
+        if isinstance(value, Unknown):
+            climbs = any(isinstance(piece.value, str) and re.search(r"/\.", piece.value) for piece in field)
+            start = _WILDCARD.split(value.prefix)[0]
+            return [Unknown(word.source, start, splits=True, below=() if climbs else value.below)]
+        pattern = as_pattern(field)
+        if pattern is None or (self.walker.posix and "[^" in pattern):
+            return [Unknown(word.source, splits=True)]
+        if not any(map(has_wildcards, pattern.split("/"))):
+            return [value]
+        glob = Glob(pattern, self.state.cwd, self.state.options)
+        self.walker.report(Read(glob.folder, word.span, names_only=True))
+        results = self.walker.glob(glob, word.source)
+        return results[self.choose(len(results))]
+
+
+def _has_later_tilde(part: object) -> bool:
+    return isinstance(part, Text) and not part.quoted and ("=~" in part.text or ":~" in part.text)
+
+
+def _home(prefix: str) -> Text | Parameter:
+    if name := {"~": "~", "~+": "PWD", "~-": "OLDPWD"}.get(prefix):
+        return Parameter(prefix, True, name)
+    if not re.fullmatch(r"~[A-Za-z_][\w.-]*", prefix, re.ASCII):
+        raise DoubtError(f"`{prefix}` cannot be followed; write the path out, or quote it")
+    try:
+        return Text(pwd.getpwnam(prefix[1:]).pw_dir, True)
+    except KeyError:
+        return Text(prefix, True)
+
+
+def _trimmed(output: Value, substitution: Substitution) -> Value:
+    if isinstance(output, str):
+        return output.replace("\0", "").rstrip("\n")
+    splits = output.splits and not substitution.quoted
+    return replace(output, source=substitution.source, prefix=output.prefix.rstrip("\n"), splits=splits)

@@ -1,0 +1,139 @@
+"""Follows a simple command: expands it, then finds the function, builtin or program that it names."""
+
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from shellgate_policy.shell.braces import expand_braces
+from shellgate_policy.shell.builtins.call import Call, Declared
+from shellgate_policy.shell.builtins.table import dispatch
+from shellgate_policy.shell.expansion import Expander, expansions
+from shellgate_policy.shell.state import Frame, Outcome, State, Variable, any_status, combined, merged
+from shellgate_policy.shell.streams import SOME_INPUT, Redirection, follow_redirected, redirect
+from shellgate_policy.shell.syntax import Assignment, DoubtError, Node, Simple
+from shellgate_policy.shell.unknowns import concatenate
+from shellgate_policy.values import Span, Unknown, Value
+
+if TYPE_CHECKING:
+    from shellgate_policy.shell.walker import Walker
+
+_NOT_REDIRECTED = Redirection()
+
+
+class _Expanded(NamedTuple):
+    argv: tuple[Value, ...]
+    spans: tuple[Span, ...]
+    declared: dict[int, Declared]
+    redirection: Redirection
+    hidden: dict[str, Variable | None]
+    """What the assignments before the command hide while it runs."""
+
+
+def follow_simple(walker: "Walker", node: Simple, states: list[State]) -> Outcome:
+    outcomes = []
+    visit = object()
+    for state in states:
+        for expander, command in expansions(walker, state, partial(_expand, node)):
+            run = partial(_run, expander, node, command, visit)
+            if node.redirects:
+                outcome = follow_redirected(walker, command.redirection, expander.state, run)
+                _note_lasting_redirects(walker, command)
+            else:
+                outcome = run(expander.state)
+            if command.hidden:
+                outcome = Outcome(*([_restored(end, command.hidden) for end in ends] for ends in outcome))
+            outcomes.append(outcome)
+    return combined(outcomes)
+
+
+def _expand(node: Simple, expander: Expander) -> _Expanded:
+    argv: list[Value] = []
+    spans: list[Span] = []
+    declared = {}
+    for word in node.words:
+        if isinstance(word, Assignment):
+            declared[len(argv)], argument = _declared(expander, word)
+            fields = [argument]
+        else:
+            fields = expander.fields(word)
+        argv += fields
+        spans += [word.span] * len(fields)
+    expander.budget.spend(len(argv))
+    hidden: dict[str, Variable | None] = {}
+    if not argv:
+        if node.assignments and any(each.target.literal is None for each in node.redirects):
+            raise DoubtError(
+                "shells differ on whether a redirect sees the assignment beside it; separate them"
+            )
+        for assignment in node.assignments:
+            expander.perform(assignment)
+    redirection = redirect(expander, node.redirects) if node.redirects else _NOT_REDIRECTED
+    for assignment in node.assignments if argv else ():
+        hidden.setdefault(assignment.name, expander.state.variables.get(assignment.name))
+        _assign_for_command(expander, assignment)
+    return _Expanded(tuple(argv), tuple(spans), declared, redirection, hidden)
+
+
+def _declared(expander: Expander, word: Assignment) -> tuple[Declared, Value]:
+    if word.subscript is not None or (word.elements is None and _has_braces(expander, word)):
+        raise DoubtError(f"`{word.source}` cannot be followed here; assign it in a command of its own")
+    if word.elements is not None:
+        elements = tuple(field for element in word.elements for field in expander.fields(element))
+        return Declared(word.name, elements, word.appends), word.source
+    value = expander.assigned(word.value, word.source.partition("=")[2])
+    argument = concatenate([word.name + "+" * word.appends + "=", value], word.source)
+    return Declared(word.name, value, word.appends), argument
+
+
+def _has_braces(expander: Expander, word: Assignment) -> bool:
+    return expand_braces(word.value, expander.budget) != [word.value]
+
+
+def _assign_for_command(expander: Expander, assignment: Assignment) -> None:
+    name = assignment.name
+    is_plain = assignment.elements is None and assignment.subscript is None
+    if not is_plain or expander.variable(name).attributes - {"="}:
+        raise DoubtError(f"`{assignment.source}` cannot be followed before a command; assign it on its own")
+    expander.perform(assignment)
+    expander.put(name, Variable(expander.scalar(name), exported=True, attributes=frozenset("=")))
+
+
+def _restored(state: State, hidden: dict[str, Variable | None]) -> State:
+    for name, old in hidden.items():
+        current = state.variables.get(name)
+        is_untouched = current is not None and "=" in current.attributes
+        state = state.with_variable(
+            name, old if is_untouched else Variable(Unknown(f"${name}"), exported=True)
+        )
+    return state
+
+
+def _note_lasting_redirects(walker: "Walker", command: _Expanded) -> None:
+    if command.redirection.stdin is not None and "exec" in command.argv[:3]:
+        walker.stdin.value = SOME_INPUT
+
+
+def _run(expander: Expander, node: Simple, command: _Expanded, visit: object, state: State) -> Outcome:
+    if not command.argv:
+        return any_status([state])
+    expander.state = state
+    name = command.argv[0]
+    if isinstance(name, str) and (body := state.functions.get(name)):
+        return _call(expander.walker, body, command.argv[1:], state)
+    return dispatch(
+        Call(expander, command.argv, command.spans, node.span, visit, command.declared, bool(command.hidden))
+    )
+
+
+def _call(walker: "Walker", body: Node, arguments: tuple[Value, ...], state: State) -> Outcome:
+    if any(running is body for running in walker.calls):
+        raise DoubtError("a function calls itself, which cannot be followed; use a loop")
+    entered = state._replace(arguments=arguments, frames=(*state.frames, Frame(state.arguments, {})))
+    outer = walker.returned, walker.loops
+    walker.returned, walker.loops = [], []
+    walker.calls.append(body)
+    try:
+        outcome = combined([walker.node(body, [entered]), any_status(walker.returned)])
+    finally:
+        walker.returned, walker.loops = outer
+        walker.calls.pop()
+    return Outcome(*(merged(end.returned(len(state.frames)) for end in ends) for ends in outcome))
