@@ -4,20 +4,46 @@ import sys
 from dataclasses import dataclass, field
 
 from shellgate_daemon.audit.log import Retention
+from shellgate_daemon.endpoint import Endpoint
+from shellgate_daemon.errors import StartupError
 from shellgate_daemon.events import KillMethod
+from shellgate_daemon.identity import Role
 from shellgate_policy.locations import state_folder
+
+BEST_KILL_METHOD: KillMethod = "subreaper" if sys.platform == "linux" else "best_effort"
 
 
 @dataclass(frozen=True, slots=True)
 class Config:
-    """Paths are absolute."""
+    """Paths are absolute. `shellgate serve --help` says what each field means."""
 
     workspaces: tuple[str, ...]
     socket: str
+    config_file: str | None = None
     policy: str | None = None
     managed_policy: str | None = None
+    subscription: str | None = None
     state_dir: str = field(default_factory=state_folder)
-    kill_method: KillMethod = "subreaper" if sys.platform == "linux" else "best_effort"
+    listen: Endpoint | None = None
+    tls_cert: str | None = None
+    tls_key: str | None = None
+    client_ca: str | None = None
+    client_roles: tuple[Role, ...] = ()
     retention: Retention = field(default_factory=Retention)
+    otlp_endpoint: str | None = None
+    metrics: Endpoint | None = None
+    kill_method: KillMethod = BEST_KILL_METHOD
     ripgrep: str | None = None
     download_ripgrep: bool = True
+
+    def __post_init__(self) -> None:
+        if not self.listen and (self.tls_cert or self.tls_key or self.client_ca):
+            raise StartupError("--tls-cert, --tls-key and --client-ca have no effect without --listen.")
+        if self.client_roles and not self.client_ca:
+            raise StartupError("--client-role has no effect without --client-ca.")
+
+    @property
+    def protected(self) -> tuple[str, ...]:
+        """What no command may read or write."""
+        named = (self.config_file, self.subscription, self.tls_key, self.client_ca)
+        return self.state_dir, self.socket, self.socket + ".lock", *filter(None, named)

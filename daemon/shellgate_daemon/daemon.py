@@ -1,16 +1,26 @@
 """The daemon's life: claim the socket, serve, and leave nothing behind."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
+import grpc
+
 from shellgate_daemon.config import Config
+from shellgate_daemon.endpoint import Endpoint
 from shellgate_daemon.errors import StartupError
 from shellgate_daemon.identity import local_user
-from shellgate_daemon.parts import assemble
+from shellgate_daemon.parts import Parts, assemble, in_background
+from shellgate_daemon.rpc.access import AccessControl
 from shellgate_daemon.rpc.private_socket import claim, owner_only
 from shellgate_daemon.rpc.server import build_server
+
+if TYPE_CHECKING:
+    from shellgate_daemon.rpc.listener import Listener
 
 log = logging.getLogger(__name__)
 
@@ -18,23 +28,51 @@ log = logging.getLogger(__name__)
 _FLUSH_SECONDS = 2.0
 
 
+class Addresses(NamedTuple):
+    socket: str
+    tcp: Endpoint | None
+    metrics: Endpoint | None
+
+
 @asynccontextmanager
-async def serving(config: Config) -> AsyncIterator[str]:
-    """Serves for the length of the block, and yields the address. Raises StartupError if it cannot."""
-    address, user = "unix://" + quote(config.socket), local_user()
-    with claim(config.socket):
-        async with assemble(config) as parts:
-            server = await build_server(parts.servicers, lambda _: user)
-            try:
-                with owner_only():
-                    server.add_insecure_port(address)
-            except RuntimeError as error:
-                raise StartupError(f"Cannot listen on {address}.") from error
+async def serving(config: Config) -> AsyncIterator[Addresses]:
+    """Serves for the length of the block. Raises StartupError if it cannot."""
+    address, tcp, listener = "unix://" + quote(config.socket), None, _listener(config)
+    async with AsyncExitStack() as stack:
+        stack.enter_context(claim(config.socket))
+        parts = await stack.enter_async_context(assemble(config))
+        servers = [await _bind_socket(parts, address)]
+        stack.push_async_callback(_stop, parts, servers)
+        if listener:
+            server, tcp = await listener.bind(parts.servicers)
+            servers.append(server)
+            await stack.enter_async_context(in_background(partial(listener.watch_revocations, parts.dismiss)))
+        for server in servers:
             await server.start()
-            log.info("serving", extra={"address": address, "workspaces": config.workspaces})
-            try:
-                yield address
-            finally:
-                log.info("stopping")
-                await parts.end_work()
-                await server.stop(_FLUSH_SECONDS)
+        log.info("serving", extra={"address": address, "listen": tcp, "workspaces": config.workspaces})
+        yield Addresses(address, tcp, parts.metrics)
+
+
+def _listener(config: Config) -> "Listener | None":
+    if config.listen is None:
+        return None
+    from shellgate_daemon.rpc.listener import Listener
+
+    return Listener(config.listen, config)
+
+
+async def _bind_socket(parts: Parts, address: str) -> grpc.aio.Server:
+    user = local_user()
+    server = await build_server(parts.servicers, AccessControl(lambda _: user))
+    try:
+        with owner_only():
+            server.add_insecure_port(address)
+    except RuntimeError as error:
+        raise StartupError(f"Cannot listen on {address}.") from error
+    return server
+
+
+async def _stop(parts: Parts, servers: list[grpc.aio.Server]) -> None:
+    log.info("stopping")
+    await parts.end_work()
+    await asyncio.gather(*(server.stop(_FLUSH_SECONDS) for server in servers))

@@ -1,10 +1,10 @@
 """Builds the daemon's parts and joins them."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
 from shellgate_policy.rules.layers import Sources
 
@@ -12,10 +12,12 @@ from shellgate_daemon.approvals.grants import Grants
 from shellgate_daemon.approvals.inbox import Inbox
 from shellgate_daemon.audit.log import AuditLog
 from shellgate_daemon.config import Config
-from shellgate_daemon.errors import DaemonError, StartupError
+from shellgate_daemon.endpoint import Endpoint
+from shellgate_daemon.errors import DaemonError, StartupError, UnauthenticatedError
 from shellgate_daemon.executions.execution import Machinery
 from shellgate_daemon.executions.registry import Executions
 from shellgate_daemon.gate import Gate
+from shellgate_daemon.metrics import Metrics
 from shellgate_daemon.policies import Policies
 from shellgate_daemon.process.pool import KeeperPool
 from shellgate_daemon.process.runner import NativeRunner
@@ -34,6 +36,8 @@ from shellgate_daemon.tools.grep import Searcher
 from shellgate_daemon.tools.ripgrep import Ripgrep
 from shellgate_daemon.workspaces import Workspaces
 
+_Chore: TypeAlias = Callable[[], Coroutine[Any, Any, None]]
+
 
 @dataclass(frozen=True, slots=True)
 class Parts:
@@ -41,6 +45,12 @@ class Parts:
     """By the name of their service."""
     inbox: Inbox
     executions: Executions
+    metrics: Endpoint | None
+
+    def dismiss(self, principal: str) -> None:
+        """Stops the commands of a caller whose token is gone, since nobody else could."""
+        for execution in self.executions.of(principal):
+            execution.cancel(UnauthenticatedError("BAD_TOKEN", "The bearer token was revoked."))
 
     async def end_work(self) -> None:
         """Refuses what waits for a person, then stops what runs."""
@@ -54,12 +64,14 @@ async def assemble(config: Config) -> AsyncIterator[Parts]:
         workspaces = Workspaces(config.workspaces)
         audit = AuditLog(config.state_dir, config.retention)
         stack.callback(audit.close)
-        policies = await _load_policies(config, workspaces, audit)
+        exporters = _exporters(config)
         grants = Grants(config.state_dir)
-        inbox = Inbox(grants, audit)
+        inbox, slots = Inbox(grants, audit), Slots()
+        metrics = config.metrics and stack.enter_context(_measuring(config.metrics, audit, inbox, slots))
+        policies = await _load_policies(config, workspaces, audit)
         gate = Gate(policies, inbox, grants, audit)
         stack.callback(gate.close)
-        pool, slots = KeeperPool(config.kill_method), Slots()
+        pool = KeeperPool(config.kill_method)
         stack.push_async_callback(pool.close)
         shadows = Shadows(config.state_dir, gate, pool)
         sandbox = SandboxRunner(config.state_dir, gate, pool, shadows)
@@ -69,7 +81,9 @@ async def assemble(config: Config) -> AsyncIterator[Parts]:
         executions = Executions(
             Machinery(gate, audit, slots, NativeRunner(pool), sandbox, config.kill_method)
         )
-        await stack.enter_async_context(_in_background(audit.maintain, policies.watch, pool.maintain))
+        await stack.enter_async_context(
+            in_background(audit.maintain, policies.watch, pool.maintain, *exporters)
+        )
         servicers = {
             "ExecService": ExecServicer(executions, policies, workspaces),
             "PolicyService": PolicyServicer(gate, policies, workspaces),
@@ -79,7 +93,23 @@ async def assemble(config: Config) -> AsyncIterator[Parts]:
             "SearchService": SearchServicer(searcher, workspaces),
             "WebService": WebServicer(fetcher, workspaces),
         }
-        yield Parts(servicers, inbox, executions)
+        yield Parts(servicers, inbox, executions, metrics)
+
+
+def _exporters(config: Config) -> list[_Chore]:
+    if not config.otlp_endpoint:
+        return []
+    from shellgate_daemon.audit.otlp import OtlpExporter
+
+    return [OtlpExporter(config.state_dir, config.otlp_endpoint).run]
+
+
+@contextmanager
+def _measuring(endpoint: Endpoint, audit: AuditLog, inbox: Inbox, slots: Slots) -> Iterator[Endpoint]:
+    metrics = Metrics(lambda: slots.running, lambda: len(slots.queue), lambda: len(inbox.pending))
+    audit.observe(metrics.record)
+    with closing(metrics):
+        yield replace(endpoint, port=metrics.serve(endpoint.host, endpoint.port))
 
 
 async def _load_policies(config: Config, workspaces: Workspaces, audit: AuditLog) -> Policies:
@@ -88,7 +118,7 @@ async def _load_policies(config: Config, workspaces: Workspaces, audit: AuditLog
         user=config.policy,
         managed=(config.managed_policy,) if config.managed_policy else (),
         roots=workspaces.roots,
-        protected=(config.state_dir, config.socket, config.socket + ".lock"),
+        protected=config.protected,
     )
     policies = Policies(sources, audit)
     try:
@@ -100,7 +130,7 @@ async def _load_policies(config: Config, workspaces: Workspaces, audit: AuditLog
 
 
 @asynccontextmanager
-async def _in_background(*chores: Callable[[], Coroutine[Any, Any, None]]) -> AsyncIterator[None]:
+async def in_background(*chores: _Chore) -> AsyncIterator[None]:
     tasks = [asyncio.create_task(chore()) for chore in chores]
     try:
         yield

@@ -1,5 +1,6 @@
 """The interceptor that every call passes: who calls, whether they may, and what they are told of a fault."""
 
+import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
@@ -7,12 +8,17 @@ from typing import Any, TypeAlias
 
 import grpc
 
-from shellgate_daemon.errors import RefusedError, as_daemon_error
+from shellgate_daemon.errors import DaemonError, RefusedError, as_daemon_error
 from shellgate_daemon.identity import Principal, Role
 from shellgate_daemon.rpc.status import RpcContext, abort
 
 Authenticate: TypeAlias = Callable[[RpcContext], Principal]
 _Handler: TypeAlias = "grpc.RpcMethodHandler[Any, Any]"
+
+RECHECK_SECONDS = 0.25
+
+# Load balancers and probes carry no credentials, and learn only that the daemon is up.
+PUBLIC = frozenset({"/grpc.health.v1.Health/Check"})
 
 _ANY_ROLE = frozenset(Role)
 # A caller needs one of a method's roles. A method that is not listed is refused.
@@ -29,7 +35,7 @@ ROLES: dict[str, frozenset[Role]] = {
         ("shellgate.v1.ApprovalService", "ListGrants RevokeGrant", [Role.APPROVE, Role.ADMIN]),
         ("shellgate.v1.AuditService", "ListRecords", [Role.AUDIT]),
         ("grpc.reflection.v1alpha.ServerReflection", "ServerReflectionInfo", _ANY_ROLE),
-        ("grpc.health.v1.Health", "Check Watch", _ANY_ROLE),
+        ("grpc.health.v1.Health", "Watch", _ANY_ROLE),
     ]
     for method in methods.split()
 }
@@ -50,8 +56,10 @@ def caller() -> str:
 
 
 class AccessControl(grpc.aio.ServerInterceptor):
-    def __init__(self, authenticate: Authenticate) -> None:
+    def __init__(self, authenticate: Authenticate, *, revocable: bool = False) -> None:
+        """If credentials are `revocable`, a call lasts only as long as they hold."""
         self._authenticate = authenticate
+        self._revocable = revocable
         self._guarded: dict[str, _Handler] = {}
 
     async def intercept_service(
@@ -61,28 +69,53 @@ class AccessControl(grpc.aio.ServerInterceptor):
     ) -> "_Handler | None":
         method = handler_call_details.method
         if method not in self._guarded and (handler := await continuation(handler_call_details)):
-            self._guarded[method] = self._guard(method, handler)
+            self._guarded[method] = handler if method in PUBLIC else self._guard(method, handler)
         return self._guarded.get(method)
 
     def _guard(self, method: str, handler: _Handler) -> _Handler:
         shape = next(shape for shape in _WRAPPERS if getattr(handler, shape))
         serve = getattr(handler, shape)
-        yields = inspect.isasyncgenfunction(serve)
+
+        async def relay(request: object, context: RpcContext) -> None:
+            async for response in serve(request, context):
+                await context.write(response)
+
+        respond = relay if inspect.isasyncgenfunction(serve) else serve
 
         async def guarded(request: object, context: RpcContext) -> object:
             try:
                 _caller.set(self._authorize(method, context))
-                if not yields:
-                    return await serve(request, context)
-                async for response in serve(request, context):
-                    await context.write(response)
+                if self._revocable:
+                    return await self._while_authorized(method, context, respond(request, context))
+                return await respond(request, context)
             except grpc.aio.BaseError:
                 raise  # gRPC's own way of ending a call, or of saying that the client has left.
             except Exception as fault:
                 await abort(context, as_daemon_error(fault))
-            return None
 
         return _WRAPPERS[shape](guarded, handler.request_deserializer, handler.response_serializer)
+
+    async def _while_authorized(self, method: str, context: RpcContext, work: Awaitable[object]) -> object:
+        loop = asyncio.get_running_loop()
+        refusal: DaemonError | None = None
+
+        def recheck() -> None:
+            nonlocal timer, refusal
+            try:
+                self._authorize(method, context)
+                timer = loop.call_later(RECHECK_SECONDS, recheck)
+            except Exception as fault:
+                refusal = as_daemon_error(fault)
+                cutoff.reschedule(0)
+
+        timer = loop.call_later(RECHECK_SECONDS, recheck)
+        try:
+            async with asyncio.timeout(None) as cutoff:
+                return await work
+        except TimeoutError as error:
+            raise refusal or error from None
+        finally:
+            timer.cancel()
 
     def _authorize(self, method: str, context: RpcContext) -> Principal:
         principal = self._authenticate(context)

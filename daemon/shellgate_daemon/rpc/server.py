@@ -1,6 +1,6 @@
 """A gRPC server with the daemon's services, health and reflection."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import grpc
@@ -16,7 +16,7 @@ from shellgate.v1 import (
     shadow_pb2_grpc,
     web_pb2_grpc,
 )
-from shellgate_daemon.rpc.access import AccessControl, Authenticate
+from shellgate_daemon.rpc.access import AccessControl
 from shellgate_policy.settings import MIB
 
 _REGISTRARS: dict[str, Callable[[Any, grpc.aio.Server], None]] = {
@@ -39,8 +39,10 @@ _OPTIONS = [
 ]
 
 
-async def build_server(servicers: Mapping[str, object], authenticate: Authenticate) -> grpc.aio.Server:
-    server = grpc.aio.server(interceptors=[AccessControl(authenticate)], options=_OPTIONS)
+async def build_server(
+    servicers: Mapping[str, object], access: AccessControl, options: Iterable[tuple[str, int]] = ()
+) -> grpc.aio.Server:
+    server = grpc.aio.server(interceptors=[access], options=[*_OPTIONS, *options])
     names = [f"shellgate.v1.{name}" for name in servicers]
     for name, servicer in servicers.items():
         _REGISTRARS[name](servicer, server)

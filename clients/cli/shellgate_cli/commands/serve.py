@@ -1,41 +1,99 @@
-"""`shellgate serve`."""
+"""`shellgate serve`. Its parameters also define the keys of the config file."""
 
 import asyncio
 import os
 import shlex
 import signal
-from typing import TYPE_CHECKING, Annotated, Literal
+import socket as sockets
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 from urllib.parse import unquote
 
 import typer
 
+from shellgate_cli.config_file import read_defaults
 from shellgate_cli.terminal import fail
+from shellgate_daemon.endpoint import Endpoint
+from shellgate_daemon.errors import StartupError
+from shellgate_daemon.identity import Role
+from shellgate_policy.locations import state_folder
 
 if TYPE_CHECKING:
     from shellgate_daemon.config import Config
+    from shellgate_daemon.daemon import Addresses
 
 app = typer.Typer()
+
+_TCP, _AUDIT = "TCP", "Audit and metrics"
+
+
+def _absolute(path: str) -> str:
+    if not path:
+        raise typer.BadParameter("the path is empty")
+    return os.path.abspath(path)
+
+
+def _endpoint(text: str) -> Endpoint:
+    try:
+        return Endpoint.parse(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def _path(metavar: str, meaning: str, panel: str | None = None) -> Any:
+    return typer.Option(metavar=metavar, parser=_absolute, help=meaning, rich_help_panel=panel)
+
+
+def _address(meaning: str, panel: str) -> Any:
+    return typer.Option(metavar="HOST:PORT", parser=_endpoint, help=meaning, rich_help_panel=panel)
+
+
+def _limit(meaning: str) -> Any:
+    return typer.Option(metavar="N", min=0.001, max=1e8, help=meaning, rich_help_panel=_AUDIT)
 
 
 @app.command()
 def serve(
+    config: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE", is_eager=True, callback=read_defaults, help="These options as YAML. Flags win."
+        ),
+    ] = None,
     workspace: Annotated[
-        list[str] | None,
-        typer.Option(metavar="DIR", help="A folder to serve; repeatable. By default, this one."),
+        list[str] | None, _path("DIR", "A folder to serve; repeatable. By default, this one.")
     ] = None,
     policy: Annotated[
         str | None,
         typer.Option(metavar="FILE|PRESET", help="By default the user's policy file, else `developer`."),
     ] = None,
-    managed_policy: Annotated[
-        str | None, typer.Option(metavar="FILE", help="A layer that only tightens.")
+    managed_policy: Annotated[str | None, _path("FILE", "A layer that only tightens.")] = None,
+    subscription: Annotated[
+        str | None, _path("FILE", "Names a signed bundle to follow, besides the machine's own.")
     ] = None,
-    socket: Annotated[
-        str | None, typer.Option(metavar="PATH", help="By default, the workspace's own.")
+    socket: Annotated[str | None, _path("PATH", "By default, the workspace's own.")] = None,
+    state_dir: Annotated[str | None, _path("DIR", "For the audit log, grants, tokens and bundles.")] = None,
+    listen: Annotated[
+        Endpoint | None, _address("Also serve here. Needs TLS, and --client-ca or a token.", _TCP)
     ] = None,
-    state_dir: Annotated[
-        str | None, typer.Option(metavar="DIR", help="For the audit log and grants.")
+    tls_cert: Annotated[str | None, _path("FILE", "The server's certificate chain, in PEM.", _TCP)] = None,
+    tls_key: Annotated[str | None, _path("FILE", "Its private key, in PEM.", _TCP)] = None,
+    client_ca: Annotated[
+        str | None, _path("FILE", "Require client certificates from these authorities.", _TCP)
     ] = None,
+    client_role: Annotated[
+        list[Role] | None,
+        typer.Option(
+            metavar="ROLE", help="A role for every client certificate; repeatable.", rich_help_panel=_TCP
+        ),
+    ] = None,
+    audit_max_days: Annotated[float | None, _limit("Remove audit records older than this.")] = None,
+    audit_max_mib: Annotated[float | None, _limit("Remove the oldest records above this size.")] = None,
+    otlp_endpoint: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Export the audit log over OTLP/HTTP.", rich_help_panel=_AUDIT),
+    ] = None,
+    metrics: Annotated[Endpoint | None, _address("Serve Prometheus metrics, in plain HTTP.", _AUDIT)] = None,
     kill_method: Annotated[Literal["best-effort"] | None, typer.Option(hidden=True)] = None,
     ripgrep: Annotated[str | None, typer.Option(metavar="PATH", help="The ripgrep that Grep uses.")] = None,
     download_ripgrep: Annotated[bool, typer.Option(help="Download ripgrep if none is installed.")] = True,
@@ -44,31 +102,37 @@ def serve(
     ] = "info",
 ) -> None:
     """Run the daemon until SIGTERM or Ctrl-C."""
-    from dataclasses import replace
-
     import uvloop
 
     from shellgate import default_address
     from shellgate_daemon import logs
-    from shellgate_daemon.config import Config
-    from shellgate_daemon.errors import StartupError
+    from shellgate_daemon.audit.log import Retention
+    from shellgate_daemon.config import BEST_KILL_METHOD, Config
 
-    workspaces = tuple(map(os.path.abspath, workspace or ["."]))
-    config = Config(
-        workspaces=workspaces,
-        socket=os.path.abspath(socket or unquote(default_address(workspaces[0]).removeprefix("unix://"))),
-        policy=policy,
-        managed_policy=managed_policy and os.path.abspath(managed_policy),
-        ripgrep=ripgrep,
-        download_ripgrep=download_ripgrep,
-    )
-    if state_dir:
-        config = replace(config, state_dir=os.path.abspath(state_dir))
-    if kill_method:
-        config = replace(config, kill_method="best_effort")
     logs.configure(log_level)
+    workspaces = tuple(workspace or [os.getcwd()])
     try:
-        uvloop.run(_serve(config))
+        settings = Config(
+            workspaces=workspaces,
+            socket=socket or unquote(default_address(workspaces[0]).removeprefix("unix://")),
+            config_file=config,
+            policy=policy,
+            managed_policy=managed_policy,
+            subscription=subscription,
+            state_dir=state_dir or state_folder(),
+            listen=listen,
+            tls_cert=tls_cert,
+            tls_key=tls_key,
+            client_ca=client_ca,
+            client_roles=tuple(client_role or ()),
+            retention=Retention(audit_max_days, audit_max_mib),
+            otlp_endpoint=otlp_endpoint,
+            metrics=metrics,
+            kill_method="best_effort" if kill_method else BEST_KILL_METHOD,
+            ripgrep=ripgrep,
+            download_ripgrep=download_ripgrep,
+        )
+        uvloop.run(_serve(settings))
     except StartupError as error:
         fail(str(error), 1)
 
@@ -79,7 +143,24 @@ async def _serve(config: "Config") -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with serving(config) as address:
-        example = ["grpcurl", "-plaintext", "-d", '{"command": "echo hello"}', address]
-        print(f"Serving on {address}\n  {shlex.join(example)} shellgate.v1.ExecService/Execute", flush=True)
+    async with serving(config) as addresses:
+        print(_banner(addresses), flush=True)
+        _tell_systemd_ready()
         await stop.wait()
+
+
+def _banner(addresses: "Addresses") -> str:
+    example = ["grpcurl", "-plaintext", "-d", '{"command": "echo hello"}', addresses.socket]
+    lines = [f"Serving on {addresses.socket}", f"  {shlex.join(example)} shellgate.v1.ExecService/Execute"]
+    if addresses.tcp:
+        lines.append(f"Listening on {addresses.tcp} with TLS")
+    if addresses.metrics:
+        lines.append(f"Metrics on http://{addresses.metrics}/metrics")
+    return "\n".join(lines)
+
+
+def _tell_systemd_ready() -> None:
+    """The protocol of sd_notify(3), where a leading @ stands for an abstract socket."""
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with suppress(OSError), sockets.socket(sockets.AF_UNIX, sockets.SOCK_DGRAM) as notifier:
+            notifier.sendto(b"READY=1", "\0" + address[1:] if address.startswith("@") else address)

@@ -1,0 +1,82 @@
+"""`shellgate token`: bearer tokens for the TCP listener. It works on the state folder, with no daemon."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Annotated
+
+import typer
+
+from shellgate_cli.audit_options import StateDir
+from shellgate_cli.connection import Json
+from shellgate_cli.terminal import fail, note, print_table
+from shellgate_daemon.durations import seconds_in
+from shellgate_daemon.errors import DaemonError
+from shellgate_daemon.identity import Role
+from shellgate_daemon.identity.tokens import Tokens
+
+app = typer.Typer(name="token", help="Create, list and revoke tokens for TCP callers.", no_args_is_help=True)
+
+Name = Annotated[str, typer.Argument(help="The principal, as rules and the audit log name it.")]
+
+
+def _lifetime(text: str) -> int:
+    try:
+        return seconds_in(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+@app.command()
+def create(
+    name: Name,
+    state_dir: StateDir,
+    role: Annotated[list[Role], typer.Option(help="What its holder may do; repeatable.")] = [Role.EXECUTE],  # noqa: B006
+    expires: Annotated[
+        int | None,
+        typer.Option(parser=_lifetime, metavar="AGE", help="Such as 12h or 90d. By default, never."),
+    ] = None,
+) -> None:
+    """Print a new token. Only its hash is stored."""
+    with _tokens(state_dir) as tokens:
+        print(tokens.create(name, role, expires and time.time() + expires))
+    note(f"This is the token of {name}. It cannot be shown again.")
+
+
+@app.command("list")
+def list_tokens(state_dir: StateDir, as_json: Json = False) -> None:
+    """List the tokens' names, roles and lifetimes."""
+    with _tokens(state_dir) as tokens:
+        rows = [(t.name, t.roles, _time(t.created), _time(t.expires), t.expired) for t in tokens.all()]
+    if as_json:
+        for row in rows:
+            print(json.dumps(dict(zip(("name", "roles", "created", "expires", "expired"), row, strict=True))))
+        return
+    print_table(
+        ("NAME", "ROLES", "CREATED", "EXPIRES"),
+        (
+            (name, ",".join(roles), created or "", (expires or "never") + " (expired)" * expired)
+            for name, roles, created, expires, expired in rows
+        ),
+    )
+
+
+@app.command()
+def revoke(name: Name, state_dir: StateDir) -> None:
+    """Refuse a token from now on. Its open calls end, and its commands are stopped."""
+    with _tokens(state_dir) as tokens:
+        tokens.revoke(name)
+
+
+@contextmanager
+def _tokens(state_dir: str) -> Iterator[Tokens]:
+    try:
+        yield Tokens(state_dir)
+    except DaemonError as error:
+        fail(str(error), 1)
+
+
+def _time(moment: float | None) -> str | None:
+    return None if moment is None else datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")

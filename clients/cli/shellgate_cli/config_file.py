@@ -1,0 +1,58 @@
+"""`--config FILE`: defaults for a command's other options, which alone say what the keys and values are."""
+
+import os
+import re
+from typing import TYPE_CHECKING
+
+import typer
+from typer.core import TyperOption
+
+from shellgate_cli.terminal import fail
+from shellgate_policy.errors import PolicyError
+
+if TYPE_CHECKING:
+    from shellgate_policy.yamlfile import Node
+
+_FORMAT_VERSION = 1
+_PATHS = ("DIR", "FILE", "PATH", "FILE|PRESET")
+
+
+def read_defaults(context: typer.Context, own: typer.CallbackParam, path: str | None) -> str | None:
+    """The callback of an eager option. Returns the file's absolute path."""
+    if path is None:
+        return None
+    from shellgate_daemon.versioned import read_versioned
+
+    path = os.path.abspath(path)
+    options = {
+        option.name: option
+        for option in context.command.params
+        if isinstance(option, TyperOption) and option.name and option.name != own.name and not option.hidden
+    }
+    try:
+        entries = read_versioned(path, _FORMAT_VERSION, options)
+        context.default_map = {key: _value(context, options[key], node) for key, node in entries.items()}
+    except PolicyError as error:
+        fail(str(error), 1)
+    return path
+
+
+def _value(context: typer.Context, option: TyperOption, node: "Node") -> object:
+    """What the flag would have been given. It is tried here, where a mistake still has a line and column."""
+    if option.is_flag:
+        return node.boolean()
+    values = []
+    for item in node.items() if option.multiple else [node]:
+        values.append(value := _text(option, item))
+        try:
+            option.process_value(context, [value] if option.multiple else value)
+        except typer.BadParameter as error:
+            raise item.error(f"bad value for `{option.name}`: {error.message.rstrip('.')}") from None
+    return values if option.multiple else values[0]
+
+
+def _text(option: TyperOption, node: "Node") -> str:
+    from shellgate_daemon.versioned import path_in
+
+    names_preset = option.metavar == "FILE|PRESET" and re.fullmatch(r"[a-z]+", node.text())
+    return path_in(node) if option.metavar in _PATHS and not names_preset else node.text()

@@ -1,0 +1,112 @@
+"""The TCP listener. It is a server of its own, so that no caller on it can be taken for the local user."""
+
+import asyncio
+import logging
+import ssl
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import grpc
+
+from shellgate_daemon.config import Config
+from shellgate_daemon.endpoint import Endpoint
+from shellgate_daemon.errors import DaemonError, StartupError, UnauthenticatedError
+from shellgate_daemon.identity import Principal
+from shellgate_daemon.identity.remote import RemoteCallers
+from shellgate_daemon.identity.tokens import Tokens
+from shellgate_daemon.rpc.access import RECHECK_SECONDS, AccessControl
+from shellgate_daemon.rpc.server import build_server
+from shellgate_daemon.rpc.status import RpcContext
+
+log = logging.getLogger(__name__)
+
+# A client that vanished sends no FIN. Without pings, its command would run on until its timeout.
+KEEPALIVE = {
+    "grpc.keepalive_time_ms": 20_000,
+    "grpc.keepalive_timeout_ms": 20_000,
+    "grpc.http2.ping_timeout_ms": 20_000,
+    "grpc.http2.max_pings_without_data": 0,
+}
+
+
+class Listener:
+    def __init__(self, endpoint: Endpoint, config: Config) -> None:
+        """Raises StartupError unless callers would be both encrypted and identified."""
+        self._endpoint = endpoint
+        self._credentials = _credentials(config)
+        self._tokens = Tokens(config.state_dir)
+        self._callers = RemoteCallers(self._tokens, config.client_roles)
+        try:
+            usable = any(not token.expired for token in self._tokens.all())
+        except DaemonError as error:
+            raise StartupError(str(error)) from error
+        if not usable and not config.client_ca:
+            raise StartupError(
+                "--listen needs a way to identify callers. Give --client-ca, or first run "
+                f"`shellgate token create NAME --role execute --state-dir {config.state_dir}`."
+            )
+
+    async def bind(self, servicers: Mapping[str, object]) -> tuple[grpc.aio.Server, Endpoint]:
+        access = AccessControl(partial(_authenticate, self._callers), revocable=True)
+        server = await build_server(servicers, access, KEEPALIVE.items())
+        try:
+            port = server.add_secure_port(str(self._endpoint), self._credentials)
+        except RuntimeError as error:
+            raise StartupError(
+                f"Cannot listen on {self._endpoint}. Choose a free port and an address of this machine."
+            ) from error
+        return server, replace(self._endpoint, port=port)
+
+    async def watch_revocations(self, dismiss: Callable[[str], None]) -> None:
+        """Calls `dismiss` with the name of each token that is revoked."""
+        known: dict[str, str] = {}
+        while True:
+            with suppress(DaemonError):
+                current = {token.sha256: token.name for token in self._tokens.all()}
+                for revoked in known.keys() - current.keys():
+                    log.warning("a token was revoked", extra={"principal": known[revoked]})
+                    dismiss(known[revoked])
+                known = current
+            await asyncio.sleep(RECHECK_SECONDS)
+
+
+def _authenticate(callers: RemoteCallers, context: RpcContext) -> Principal:
+    headers = [str(value) for name, value in context.invocation_metadata() or () if name == "authorization"]
+    if len(headers) > 1:
+        raise UnauthenticatedError("BAD_TOKEN", "Send one authorization header, not several.")
+    certificates = context.auth_context().get("x509_pem_cert", ())
+    return callers.identify(next(iter(headers), None), next(iter(certificates), None))
+
+
+def _credentials(config: Config) -> grpc.ServerCredentials:
+    if not config.tls_cert or not config.tls_key:
+        raise StartupError("--listen needs TLS. Give --tls-cert and --tls-key.")
+    chain, key = _read(config.tls_cert), _read(config.tls_key)
+    authorities = _read(config.client_ca) if config.client_ca else None
+    # gRPC would report a bad file only as a port that cannot be bound.
+    trial = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        trial.load_cert_chain(config.tls_cert, config.tls_key, password="")
+    except ssl.SSLError as error:
+        raise StartupError(
+            f"{config.tls_cert} and {config.tls_key} must be a PEM certificate and its unencrypted key: "
+            f"{error.reason or error}."
+        ) from error
+    if config.client_ca:
+        with suppress(ssl.SSLError):
+            trial.load_verify_locations(config.client_ca)
+        if not trial.cert_store_stats()["x509"]:
+            raise StartupError(f"{config.client_ca} holds no PEM certificate.")
+    return grpc.ssl_server_credentials(
+        [(key, chain)], authorities, require_client_auth=bool(config.client_ca)
+    )
+
+
+def _read(path: str) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise StartupError(f"Cannot read {path}: {error.strerror}.") from error
