@@ -9,7 +9,7 @@ programs:
       -i|-y|--ignore-case --no-ignore-case -w|--word-regexp -x|--line-regexp -z|--null-data -s|--no-messages
       -v|--invert-match -V|--version -m|--max-count= -b|--byte-offset -n|--line-number --line-buffered
       -H|--with-filename -h|--no-filename --label= -o|--only-matching -q|--quiet|--silent --binary-files=
-      -a|--text -I -d|--directories= -D|--devices= -r|--recursive -R|--dereference-recursive --include=
+      -a|--text -I -d|--directories= -D|--devices= -r|--recursive -R|--dereference-recursive --include=filter
       --exclude= --exclude-from=read --exclude-dir= -L|--files-without-match -l|--files-with-matches
       -c|--count -T|--initial-tab -Z|--null -B|--before-context= -A|--after-context= -C|--context|-NUM=
       --group-separator= --no-group-separator --color|--colour=? -U|--binary
@@ -20,7 +20,8 @@ programs:
       - {flag: -r -R -d=rec*, args: text read-tree..., default: ., prints: unknown}
       - {flag: [-r -R -d=rec*, -e -f], args: read-tree...}
       - {flag: -o -n -b -H --label --color --group-separator, prints: unknown}
-      - {flag: -c, prints: word}
+      - {flag: --exclude --exclude-from, touches: "filter *"}  # may admit files that no --include names
+      - {flag: -c, operands: 1, without: -r -R -d -H -e -f, prints: word}
       - {flag: -l -L, without: --label -c, prints: paths}
 
   rg:
@@ -31,7 +32,7 @@ programs:
       --dfa-size-limit= -E|--encoding= --engine= -F|--fixed-strings -i|--ignore-case -v|--invert-match
       -x|--line-regexp -m|--max-count= --mmap -U|--multiline --multiline-dotall --unicode --null-data
       -P|--pcre2 --regex-size-limit= -S|--smart-case --stop-on-nonmatch -a|--text -j|--threads=
-      -w|--word-regexp --auto-hybrid-regex --binary -L|--follow -g|--glob= --glob-case-insensitive
+      -w|--word-regexp --auto-hybrid-regex --binary -L|--follow -g|--glob=filter --glob-case-insensitive
       -.|--hidden --iglob= --ignore-file=read --ignore-file-case-insensitive -d|--max-depth|--maxdepth=
       --max-filesize= --no-ignore --no-ignore-dot --no-ignore-exclude --no-ignore-files --no-ignore-global
       --no-ignore-parent --no-ignore-vcs --no-require-git --one-file-system -t|--type= -T|--type-not=
@@ -49,14 +50,47 @@ programs:
     env: {RIPGREP_CONFIG_PATH: unsafe}
     when:
       - {flag: -e -f, args: search...}
-      # A glob that selects files overrides the rules that skip hidden and ignored ones.
+      - {flag: "--iglob=[!!]* --glob-case-insensitive", touches: "filter *"}
+      - {flag: -l --files-without-match --files, prints: visible-paths}
       - {flag: &everything "-u --hidden --no-ignore --no-ignore-dot --no-ignore-vcs --no-ignore-exclude
-          --no-ignore-global --no-ignore-parent -L -g=.* -g=*/.* -g=*[*] -g=*env* --iglob=[!!]*", args: text read-tree...}
+          --no-ignore-global --no-ignore-parent -L", args: text read-tree...}
       - {flag: [*everything, -e -f], args: read-tree...}
       - {flag: --files --type-list, args: list...}
-      - {flag: -l --files-without-match --files, without: --path-separator --json -c, prints: paths}
+      - {flag: [*everything, -l --files-without-match --files], prints: paths}
+      - {flag: --path-separator --json -c --count-matches --stats -L, prints: unknown}
+
+  ag ack:
+    effects: reads-only
+    flags: >-
+      -A|--after= -B|--before= -C|--context=? -c|--count --color --nocolor --column -G|--file-search-regex=
+      -H|--heading --noheading --nogroup -i|--ignore-case -l|--files-with-matches -L|--files-without-matches
+      -m|--max-count= -o|--only-matching -Q|--literal -s|--case-sensitive -S|--smart-case -v|--invert-match
+      -w|--word-regexp --ignore= --ignore-dir= --depth= --hidden -u|--unrestricted -r --python --js --go
+    args: text read-tree...
+    default: .
+
+  fd|fdfind:
+    effects: reads-only
+    flags: >-
+      -H|--hidden -I|--no-ignore --no-ignore-vcs -u|--unrestricted -s|--case-sensitive -i|--ignore-case
+      -g|--glob --regex -F|--fixed-strings --and= -a|--absolute-path -l|--list-details -p|--full-path
+      -0|--print0 -d|--max-depth= --min-depth= --exact-depth= -E|--exclude= --prune -t|--type=
+      -e|--extension= -S|--size= --changed-within= --changed-before= -o|--owner= -c|--color= -j|--threads=
+      --max-results= -1 -q|--quiet --search-path=list --strip-cwd-prefix=? --one-file-system
+      -x|--exec=command -X|--exec-batch=command
+    args: text list...
+    default: .
+    prints: visible-paths
+    when:
+      - {flag: -H -I -u --no-ignore-vcs, prints: paths}
+      - {flag: -l, prints: unknown}
+      - {flag: -x -X, caveat: "it adds the paths that it finds to a command; pipe them to `xargs` instead"}
+
+  which whereis type: {effects: reads-only, style: open, args: text...}
 
 examples: |
+  fd -e py test src               => reads-only, list src
+  fd -e tmp -x rm                 => reads-only, writes, list ., run rm, caveat
   grep -n foo a.txt b.txt         => reads-only, read a.txt, read b.txt
   grep -5 -e /etc/passwd a.txt    => reads-only, read a.txt
   grep -rn foo                    => reads-only, read-tree .

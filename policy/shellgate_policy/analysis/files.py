@@ -1,0 +1,223 @@
+"""Turns the paths that programs are given into reads and writes, and follows links that the script makes."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from shellgate_policy.actions import Action, Read, Write
+from shellgate_policy.budget import Budget
+from shellgate_policy.catalog.entries import Kind
+from shellgate_policy.values import Span, Unknown, Value, shown
+
+_READS = {Kind.READ: False, Kind.EDIT: False, Kind.READ_TREE: True, Kind.SEARCH: True}
+_WRITES = {
+    Kind.WRITE: (False, False),
+    Kind.EDIT: (False, False),
+    Kind.WRITE_TREE: (True, False),
+    Kind.DELETE: (False, True),
+    Kind.DELETE_TREE: (True, True),
+}
+ACCESSES = frozenset({Kind.LIST, *_READS, *_WRITES})
+_BRACES = re.compile(r"([^{}]*)\{([^{}]*)\}([^{}]*)")
+_MAX_HOPS = 8
+_WORDS = "././."
+"""A spelling of the current folder that keeps plain words apart from the paths that `find .` prints."""
+
+
+class Selection(NamedTuple):
+    """Which of the paths below some folders a program printed."""
+
+    cwd: Value | None
+    """Where its relative paths start; None if all are absolute."""
+    named: tuple[str, ...] = ()
+    skips_hidden: bool = False
+
+
+class _Alias(NamedTuple):
+    name: str
+    target: Value
+    only_links: bool
+    """It is a copy, which leads back to the original only through the links inside it."""
+
+
+def contains(folder: str, path: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def name_globs(filters: Sequence[Value]) -> tuple[str, ...]:
+    """The fnmatch globs for file names that cover what these filters admit; none if they admit anything."""
+    globs: list[str] = []
+    for text in filters:
+        if not isinstance(text, str):
+            return ()
+        if not text.startswith("!"):
+            braces = _BRACES.fullmatch(text)
+            choices = [braces[1] + each + braces[3] for each in braces[2].split(",")] if braces else []
+            globs += [choice.rpartition("/")[2] for choice in choices or [text]]
+    return tuple(globs) if all(glob.strip("*") and not set(glob) & set("[{\\") for glob in globs) else ()
+
+
+class Files:
+    """What one script has done to the meaning of paths."""
+
+    def __init__(self, workspace: str, budget: Budget) -> None:
+        self._workspace = workspace
+        self._budget = budget
+        self._selections: dict[tuple[str, ...], list[Selection]] = {}
+        self._aliases: list[_Alias] = []
+        self._written: set[str] = set()
+
+    def absolute(self, path: Value, cwd: Value) -> Value:
+        if isinstance(path, str):
+            if path.startswith("/"):
+                return path
+            if not isinstance(cwd, str):
+                return Unknown(f"{cwd.source}/{path}")
+            return cwd if path == "." else os.path.join(cwd, path)
+        if path.below:
+            moved = any(each.cwd not in (None, cwd) for each in self._selections.get(path.below, ()))
+            return Unknown(path.source) if moved else path
+        if path.prefix[:1] in ("", "/") or path.splits:
+            return path
+        return Unknown(path.source, os.path.join(cwd, path.prefix) if isinstance(cwd, str) else "")
+
+    def in_workspace(self, path: Value) -> bool:
+        if path == self._workspace:
+            return True
+        roots = (path,) if isinstance(path, str) else path.below
+        self._budget.spend(4 * len(roots))
+        return bool(roots) and all(contains(self._workspace, real_path(root)) for root in roots)
+
+    def selected(self, source: str, roots: Sequence[Value], selection: Selection) -> Unknown:
+        """A value for some of the paths below `roots`."""
+        if not roots or not all(isinstance(root, str) or root.below for root in roots):
+            return Unknown(source)
+        below = tuple(path for root in roots for path in ((root,) if isinstance(root, str) else root.below))
+        if selection not in self._selections.setdefault(below, []):
+            self._selections[below].append(selection)
+        return Unknown(source, below=below)
+
+    def word(self, source: str, cwd: Value) -> Unknown:
+        """A value for plain words, which as paths could only name visible files below the folder."""
+        roots = [os.path.join(cwd, _WORDS) if isinstance(cwd, str) else cwd]
+        return self.selected(source, roots, Selection(cwd, skips_hidden=True))
+
+    def is_word(self, value: Unknown) -> bool:
+        return len(value.below) == 1 and value.below[0].endswith(_WORDS) and value.below in self._selections
+
+    def may_exist(self, path: Value) -> bool:
+        self._budget.spend()
+        return isinstance(path, str) and (os.path.lexists(path) or os.path.normpath(path) in self._written)
+
+    def access(self, kind: Kind, path: Value, span: Span, named: tuple[str, ...] = ()) -> Iterator[Action]:
+        """`path` is absolute. `named` limits a read of a tree."""
+        if kind == Kind.LIST:
+            yield Read(path, span, names_only=True)
+        if kind in _READS:
+            if _READS[kind]:
+                # A glob that selects a file overrides the rule that would skip it.
+                yield Read(path, span, True, skips_hidden=kind == Kind.SEARCH and not named, named=named)
+            else:
+                yield self._narrowed(Read(path, span))
+        if kind in _WRITES:
+            self._written.add(os.path.normpath(shown(path)))
+            yield Write(path, span, *_WRITES[kind])
+
+    def _narrowed(self, read: Read) -> Read:
+        selections = None if isinstance(read.path, str) else self._selections.get(read.path.below)
+        if not selections:
+            return read
+        limited = all(each.named for each in selections)
+        named = tuple(glob for each in selections for glob in each.named) if limited else ()
+        return replace(read, named=named, skips_hidden=all(each.skips_hidden for each in selections))
+
+    def transfer(self, kind: Kind, source: Value, into: Value, cwd: Value, span: Span) -> Iterator[Action]:
+        """A copy, move or link of `source`, as it was spelled, to the absolute path `into`."""
+        origin = self.absolute(source, cwd)
+        tree = self._may_be_folder(origin)
+        for destination in self._destinations(source, into):
+            origins = [origin]
+            if kind == Kind.LINK and isinstance(destination, str):
+                # A symbolic link's target starts from the link's own folder, a hard link's from the cwd.
+                origins = [self.absolute(source, os.path.dirname(destination))]
+                origins += [origin] if isinstance(origin, str) and os.path.lexists(origin) else []
+            for each in dict.fromkeys(origins):
+                yield Read(each, span, recursive=tree and kind != Kind.LINK)
+                if isinstance(destination, str):
+                    self._aliases.append(_Alias(_own_name(destination), each, kind != Kind.LINK))
+            yield from self.access(
+                Kind.WRITE_TREE if tree and kind != Kind.LINK else Kind.WRITE, destination, span
+            )
+        if kind == Kind.MOVE:
+            yield Write(origin, span, recursive=tree, deletes=True)
+
+    def _may_be_folder(self, path: Value) -> bool:
+        if not isinstance(path, str) or os.path.isdir(path):
+            return True
+        return not os.path.exists(path) and self._is_made(path)
+
+    def _is_made(self, path: str) -> bool:
+        """Whether the script has written at, above or below it."""
+        self._budget.spend(len(self._written) // 4)
+        path = os.path.normpath(path)
+        return any(contains(path, written) or contains(written, path) for written in self._written)
+
+    def _destinations(self, source: Value, into: Value) -> list[Value]:
+        if not isinstance(into, str):
+            return [into]
+        if not isinstance(source, str):
+            return [Unknown(f"{into}/{source.source}", below=(into,))]
+        inside = os.path.join(into, os.path.basename(source.rstrip("/")))
+        if into.endswith("/") or os.path.isdir(into):
+            return [inside]
+        return [into, inside] if self._may_be_folder(into) else [into]
+
+    def through_links(self, actions: Sequence[Action]) -> Iterator[Action]:
+        """What these actions also reach. Order is ignored, as loops and background jobs can change it."""
+        reached = [action for action in actions if isinstance(action, Read | Write)] if self._aliases else []
+        for _ in range(_MAX_HOPS):
+            reached = [further for action in reached for further in self._followed(action)]
+            yield from reached
+        for action in reached:
+            yield replace(action, path=Unknown(shown(action.path)))
+
+    def _followed(self, action: Read | Write) -> Iterator[Read | Write]:
+        if not isinstance(action.path, str):
+            return
+        for alias in self._aliases:
+            self._budget.spend()
+            rest = _beyond(alias.name, action.path)
+            if rest is None or (isinstance(action, Write) and not rest and action.deletes):
+                continue
+            if not isinstance(alias.target, str):
+                yield replace(action, path=alias.target)
+            elif not alias.only_links or self._is_linked(alias, alias.target + rest):
+                yield replace(action, path=alias.target + rest)
+
+    def _is_linked(self, alias: _Alias, path: str) -> bool:
+        name = _own_name(shown(alias.target))
+        if any(not other.only_links and contains(name, other.name) for other in self._aliases):
+            return True
+        return real_path(path) != os.path.normpath(name + path.removeprefix(shown(alias.target)))
+
+
+def real_path(path: str) -> str:
+    return os.path.realpath(path.partition("\0")[0])
+
+
+def _own_name(path: str) -> str:
+    """With the links to its folder resolved, but not its own."""
+    folder, name = os.path.split(path.rstrip("/") or "/")
+    return os.path.normpath(os.path.join(real_path(folder), name))
+
+
+def _beyond(name: str, path: str) -> str | None:
+    """What is left of `path` once it has passed through `name`, or None if it never does."""
+    parts = path.split("/")
+    last = os.path.basename(name)
+    for end, part in enumerate(parts, 1):
+        if part == last and _own_name("/".join(parts[:end])) == name:
+            return "".join("/" + rest for rest in parts[end:])
+    return None

@@ -1,0 +1,76 @@
+"""Reads the host out of a URL or an scp-style address."""
+
+import re
+
+from shellgate_policy.actions import Host
+from shellgate_policy.values import Span, Unknown, Value, shown
+
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
+_SCP = re.compile(r"((?:[^/:@]*@)?(?:\[[^\]/]*\]|[^/:@]+)):")
+_AUTHORITY = re.compile(r"(?:[^\\\s{}]*@)?(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(?::([0-9]{0,5}))?")
+_NUMERIC = re.compile(r"(?:0x[0-9a-f]*|[0-9]+)(?:\.(?:0x[0-9a-f]*|[0-9]+)){0,3}")
+
+
+def _known(value: Value) -> str:
+    return value if isinstance(value, str) else value.prefix
+
+
+def is_url(value: Value) -> bool:
+    return _SCHEME.match(_known(value)) is not None
+
+
+def is_remote(value: Value) -> bool:
+    return _SCP.match(_known(value)) is not None
+
+
+def local_path(url: Value) -> Value | None:
+    """The path in a `file:` URL."""
+    if not _known(url).lower().startswith("file:"):
+        return None
+    if not isinstance(url, str) or set(url) & set("%{[?#"):
+        return Unknown(shown(url))
+    path = url[len("file:") :]
+    return "/" + path[2:].partition("/")[2] if path.startswith("//") else path
+
+
+def from_url(url: Value, span: Span) -> Host:
+    """For a URL, whose scheme may be left out, or `[user@]host[:port]`."""
+    text = _known(url)
+    scheme = _SCHEME.match(text)
+    authority, *after = re.split(r"[/?#]", text[scheme.end() :] if scheme else text, maxsplit=1)
+    if not isinstance(url, str) and (not after or url.splits):
+        return Host(Unknown(url.source), span)
+    return _host(authority, shown(url), span)
+
+
+def from_remote(address: Value, span: Span) -> Host:
+    """For a URL, or `[user@]host:path`."""
+    scp = None if is_url(address) else _SCP.match(_known(address))
+    return _host(scp[1], shown(address), span) if scp else from_url(address, span)
+
+
+def _host(authority: str, source: str, span: Span) -> Host:
+    found = _AUTHORITY.fullmatch(authority)
+    name = _canonical(found[1]) if found else None
+    if not found or not name:
+        return Host(Unknown(source), span)
+    return Host(name, span, int(found[2]) if found[2] else None)
+
+
+def _canonical(name: str) -> str | None:
+    try:
+        name = (name if name.isascii() else name.encode("idna").decode()).lower().rstrip(".")
+        return _address(name) if name.startswith("[") or _NUMERIC.fullmatch(name) else name
+    except (OSError, ValueError):
+        return None
+
+
+def _address(name: str) -> str:
+    # Imported late, as few commands need them.
+    import ipaddress
+    import socket
+
+    if not name.startswith("["):
+        return socket.inet_ntoa(socket.inet_aton(name))
+    address = ipaddress.IPv6Address(name[1:-1])
+    return str(address.ipv4_mapped or address)

@@ -1,0 +1,279 @@
+"""From a request to its actions: follows the script, and each command into what it starts."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from shellgate_policy.actions import Action, Effect, Opaque, Read, Run, Write
+from shellgate_policy.analysis.files import Files
+from shellgate_policy.analysis.identity import Identity, identify
+from shellgate_policy.analysis.output import printed
+from shellgate_policy.analysis.tracing import Start, Trace
+from shellgate_policy.budget import Budget, OverBudgetError
+from shellgate_policy.catalog.catalog import Catalog
+from shellgate_policy.catalog.describe import Description, describe, describe_freely, free_invocation
+from shellgate_policy.catalog.entries import Behaviour, Entry, Kind, Language, Use
+from shellgate_policy.catalog.languages import xargs
+from shellgate_policy.catalog.languages.find import FOUND
+from shellgate_policy.requests import Argv, Context, Exec, Script, Shell
+from shellgate_policy.shell.commands import Command, Scope
+from shellgate_policy.shell.walk import walk
+from shellgate_policy.values import NO_SPAN, Span, Unknown, Value, shown
+
+MAX_DEPTH = 64
+
+_SHELLS: dict[Language | None, Shell] = {Language.BASH: "bash", Language.SH: "sh", Language.ZSH: "zsh"}
+_READS_ONLY = frozenset({Effect.READS_ONLY})
+_OWN_SCRIPT = Behaviour(frozenset({Effect.RUNS_PROJECT_CODE}))
+_PIPED = Unknown("its input")
+
+
+def analyze(
+    request: Script | Argv | Exec, context: Context, catalog: Catalog, budget: Budget
+) -> list[Action]:
+    if isinstance(request, Exec):
+        return _executed(request, catalog)
+    analyzer = _Analyzer(context, catalog, budget)
+    scope = Scope(context.cwd, context.environ, request.env, request.stdin)
+    if isinstance(request, Script):
+        walk(request.text, scope, analyzer, budget, shell=request.shell)
+    elif request.argv:
+        analyzer.command(Command(request.argv, (NO_SPAN,) * len(request.argv), NO_SPAN, scope))
+    return analyzer.finish()
+
+
+def _executed(request: Exec, catalog: Catalog) -> list[Action]:
+    """A program may go by the name of its file or, like busybox, by its first argument."""
+    runs: dict[str, Action] = {}
+    for name in map(os.path.basename, (request.executable, *request.argv[:1])):
+        entry = catalog.entry(name)
+        argv = (request.executable, *request.argv[1:])
+        description = describe(entry, argv) if entry else _unknown(name, argv)
+        behaviour = description.behaviour
+        run = Run(argv, description.invocation, NO_SPAN, behaviour.effects, behaviour.caveat)
+        runs.setdefault(entry.name if entry else name, run)
+    return list(runs.values())
+
+
+def _unknown(name: Value, argv: Sequence[Value]) -> Description:
+    if isinstance(name, str):
+        return describe_freely(name, argv, Behaviour(caveat=f"the catalog does not know `{name}`"))
+    description = describe_freely(
+        name, argv, Behaviour(caveat=f"`{name.source}` is not known before it runs")
+    )
+    return description._replace(invocation=replace(description.invocation, open_ended=True))
+
+
+class _Analyzer:
+    """The walk's observer."""
+
+    def __init__(self, context: Context, catalog: Catalog, budget: Budget) -> None:
+        self._context = context
+        self._catalog = catalog
+        self._budget = budget
+        self._files = Files(context.workspace, budget)
+        self._actions: list[Action] = []
+        self._redirects: list[int] = []
+        self._folders: set[Value] = set()
+
+    def finish(self) -> list[Action]:
+        actions = self._actions
+        for position in self._redirects:
+            # A redirect does not say from which folder it starts, so each one must do.
+            redirect = actions[position]
+            assert isinstance(redirect, Read | Write)
+            if any(self._files.absolute(redirect.path, cwd) != redirect.path for cwd in self._folders):
+                actions[position] = replace(redirect, path=Unknown(shown(redirect.path)))
+        return list(dict.fromkeys([*actions, *self._files.through_links(actions)]))
+
+    def action(self, action: Action) -> None:
+        if isinstance(action, Read | Write) and isinstance(action.path, Unknown) and action.path.below:
+            self._redirects.append(len(self._actions))
+        self._actions.append(action)
+
+    def command(self, command: Command) -> Value:
+        argv = command.argv
+        self._folders.add(command.scope.cwd)
+        if command.modelled:
+            invocation = free_invocation(argv[0], argv[1:])
+            self._actions.append(Run(argv, invocation, command.span, _READS_ONLY, harmless=True))
+            return Unknown(f"$({shown(argv[0])})")
+        return self._run(command, identify(argv[0], command.scope, self._catalog, self._files))
+
+    def _run(self, command: Command, identity: Identity) -> Value:
+        self._budget.spend(4 + len(command.argv))
+        if command.scope.depth > MAX_DEPTH:
+            raise OverBudgetError(f"commands are nested more than {MAX_DEPTH} deep")
+        trace = Trace(command, self._describe(command, identity), self._files)
+        if identity.file is not None:
+            trace.project(identity.file, command.spans[0])
+            trace.names_project = True
+            trace.disguise = f"it is the file `{shown(command.argv[0])}`, not an installed program"
+        trace.follow_all()
+        place = len(self._actions)
+        self._actions.append(Opaque(""))  # keeps the run ahead of what it starts, which may change it
+        self._actions += trace.actions
+        trace.actions = []
+        outputs = [self._start(trace, start) for start in trace.starts]
+        self._check_folder(trace)
+        self._check_doubt(trace)
+        self._actions += trace.actions
+        wraps = any(not start.variable for start in trace.starts) and trace.description.behaviour.harmless
+        harmless = (
+            wraps and not trace.caveat and trace.effects <= _READS_ONLY | trace.description.behaviour.effects
+        )
+        self._actions[place] = Run(
+            command.argv,
+            trace.description.invocation,
+            command.span,
+            trace.effects,
+            trace.caveat,
+            trace.disguise,
+            harmless and not trace.disguise,
+        )
+        if harmless and len(outputs) == 1 and outputs[0] is not None:
+            return outputs[0]
+        return printed(trace, self._files)
+
+    def _describe(self, command: Command, identity: Identity) -> Description:
+        if identity.entry:
+            return describe(identity.entry, command.argv)
+        if identity.file is not None:
+            return describe_freely(identity.name, command.argv, _OWN_SCRIPT)
+        return _unknown(identity.name, command.argv)
+
+    def _check_folder(self, trace: Trace) -> None:
+        """Programs look at the folder that they run in, whether or not an argument names it."""
+        cwd = trace.scope.cwd
+        if cwd == self._context.workspace or self._files.in_workspace(cwd):
+            return
+        span = trace.command.span
+        trace.actions.append(Read(cwd, span, names_only=True))
+        if Effect.RUNS_PROJECT_CODE in trace.effects and not trace.names_project:
+            trace.doubt(f"it runs the code in `{shown(cwd)}`, which is not known to be in the workspace")
+        entry = trace.description.entry
+        if Effect.WRITES in trace.effects and entry and entry.name != trace.description.invocation.program:
+            trace.actions.append(Write(cwd, span))
+
+    def _check_doubt(self, trace: Trace) -> None:
+        """A wrapper whose own flags are in doubt may run any part of its arguments."""
+        entry = trace.description.entry
+        if entry is None or not entry.kinds & {Kind.COMMAND, Kind.TOOL, Kind.SHELL}:
+            return
+        altered = entry.behaviour.harmless and any(
+            use.role.kind == Kind.UNSAFE for use in trace.description.uses
+        )
+        if trace.description.in_doubt or altered:
+            trace.actions.append(
+                _unknown_code(f"what `{entry.name}` runs is unclear: {trace.caveat}", trace.span(0))
+            )
+
+    def _start(self, trace: Trace, start: Start) -> Value | None:
+        """Follows what a run starts. Gives its output, where that is the run's own."""
+        use, scope = start.use, trace.scope
+        direct = not start.variable and not use.flag and use.role.kind != Kind.PROGRAM
+        changed = {name: value for name, value in scope.changed.items() if name != start.variable}
+        scope = replace(scope, changed=changed, depth=scope.depth + 1)
+        if use.role.kind == Kind.MODULE:
+            return self._module(trace, use, scope)
+        scope = scope if direct else replace(scope, stdin=_PIPED)
+        if use.role.kind == Kind.SCRIPT:
+            return self._script_from_input(trace, use, scope)
+        if use.role.kind == Kind.SHELL:
+            return self._shell(trace, use, scope)
+        if use.role.kind == Kind.PROGRAM:
+            self.command(_nested(trace, use, (use.value, self._files.word("...", scope.cwd)), scope))
+            return None
+        return self._commands(trace, use, scope)
+
+    def _commands(self, trace: Trace, use: Use, scope: Scope) -> Value | None:
+        argv = (use.value, *use.arguments)
+        language = _language(trace)
+        if use.role.kind == Kind.TOOL:
+            argv = (self._tool(trace, use.value), *use.arguments)
+        if language == Language.FIND:
+            argv = tuple(trace.found("{}") if word is FOUND else word for word in argv)
+        if language != Language.XARGS:
+            return self.command(_nested(trace, use, argv, scope))
+        for each in xargs.commands(argv, trace.description.invocation.flags, scope.stdin):
+            self.command(_nested(trace, use, each, replace(scope, stdin=_PIPED)))
+        return None
+
+    def _tool(self, trace: Trace, spelled: Value) -> Value:
+        name = (
+            spelled[:1] + spelled[1:].partition("@")[0].partition("==")[0]
+            if isinstance(spelled, str)
+            else spelled
+        )
+        if name != spelled or not isinstance(name, str) or not self._catalog.entry(name):
+            trace.add(Effect.INSTALLS)
+            trace.add(Effect.NETWORK)
+        return name
+
+    def _module(self, trace: Trace, use: Use, scope: Scope) -> Value | None:
+        name = use.value
+        command = _nested(trace, use, (name, *use.arguments), scope)
+        if not isinstance(name, str):
+            return self._run(command, Identity(name))
+        entry = self._catalog.module(shown(trace.description.invocation.program), name)
+        own = self._own_module(name, scope.cwd, entry)
+        if own is not None:
+            trace.project(own, trace.span(use.position))
+        if own is not None and entry is None:
+            trace.follow_freely(use)
+            trace.description = _wrapping(trace.description, False)
+            return None
+        trace.description = _wrapping(trace.description, own is None)
+        return self._run(command, Identity(name, entry))
+
+    def _own_module(self, name: str, cwd: Value, entry: Entry | None) -> Value | None:
+        top = name.partition(".")[0]
+        # A folder without `__init__.py` does not hide an installed module.
+        places = [f"{top}.py", f"{top}/__init__.py"] + ([] if entry else [top, f"src/{top}", f"src/{top}.py"])
+        paths = (self._files.absolute(place, cwd) for place in places if top and "/" not in top)
+        return next((path for path in paths if self._files.may_exist(path)), None)
+
+    def _script_from_input(self, trace: Trace, use: Use, scope: Scope) -> Value | None:
+        if _language(trace) in _SHELLS:
+            # Its commands inherit what is left of the script as their input.
+            script = use._replace(value=scope.stdin, arguments=("sh", *use.arguments))
+            return self._shell(trace, script, replace(scope, stdin=_PIPED))
+        if scope.stdin != "":
+            trace.follow(use._replace(role=use.role._replace(kind=Kind.CODE)))
+        if not isinstance(scope.stdin, str):
+            trace.actions.append(
+                _unknown_code("it runs code from its input, which is not known", trace.span(0))
+            )
+        return None
+
+    def _shell(self, trace: Trace, use: Use, scope: Scope) -> Value | None:
+        shell = _SHELLS.get(_language(trace))
+        # Only a shell has positional parameters; `watch` and its like join their arguments.
+        parts = (use.value,) if shell else (use.value, *use.arguments)
+        span = trace.span(use.position)
+        if unknown := [part for part in parts if not isinstance(part, str)]:
+            reason = f"it runs {unknown[0].source} as shell code, which is not known before it runs"
+            trace.actions.append(_unknown_code(reason, span))
+            return None
+        text, arguments = " ".join(map(shown, parts)), use.arguments if shell else ()
+        return walk(text, scope, self, self._budget, shell=shell or "sh", arguments=arguments, span=span)
+
+
+def _language(trace: Trace) -> Language | None:
+    return trace.description.entry.language if trace.description.entry else None
+
+
+def _wrapping(description: Description, harmless: bool) -> Description:
+    return description._replace(behaviour=description.behaviour._replace(harmless=harmless))
+
+
+def _unknown_code(reason: str, span: Span) -> Opaque:
+    return Opaque(f"{reason}. Spell the command out", span, unreadable=False)
+
+
+def _nested(trace: Trace, use: Use, argv: tuple[Value, ...], scope: Scope) -> Command:
+    spelled = (
+        trace.command.spans[use.position : use.position + 1 + len(use.arguments)] if use.position else ()
+    )
+    span = Span(spelled[0].start, max(each.end for each in spelled)) if spelled else trace.command.span
+    return Command(argv, (*spelled, *[span] * len(argv))[: len(argv)], span, scope)

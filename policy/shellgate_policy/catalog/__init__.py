@@ -1,0 +1,1 @@
+"""What programs do: YAML entries, and the code that applies them to an argv."""

@@ -1,0 +1,263 @@
+"""Splits an argv into subcommands, flags and operands, as the program itself would."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from shellgate_policy.actions import Flag
+from shellgate_policy.catalog.conditions import Given, settle
+from shellgate_policy.catalog.entries import (
+    FINAL,
+    LAUNCHING,
+    Entry,
+    FlagSpec,
+    Kind,
+    Role,
+    Style,
+    Use,
+    role_for,
+)
+from shellgate_policy.values import Unknown, Value
+
+_FREE = Role(Kind.PATH)
+_OFF = frozenset({"false", "f", "0", "no", "off"})
+
+
+class Operand(NamedTuple):
+    value: Value
+    position: int
+    role: Role | None
+    """Set where the entry's `matching` gave it one."""
+
+
+def may_be_flag(value: Value) -> bool:
+    return isinstance(value, Unknown) and not value.below and value.prefix[:1] in ("", "-")
+
+
+def may_be_many(value: Value) -> bool:
+    """Whether it may turn into further words, flags among them."""
+    return isinstance(value, Unknown) and value.splits and not value.below
+
+
+def split_freely(arguments: Sequence[Value]) -> tuple[list[Value], list[Flag]]:
+    """The words and flags of a program about which nothing is known."""
+    words: list[Value] = []
+    flags: list[Flag] = []
+    for argument in arguments:
+        if isinstance(argument, str) and argument.startswith("-") and argument.strip("-"):
+            name, equals, value = argument.partition("=")
+            flags.append(Flag(name, value if equals else None))
+        elif argument != "--":
+            words.append(argument)
+    return words, flags
+
+
+class Arguments:
+    """One argv, read against an entry."""
+
+    def __init__(self, entry: Entry, argv: Sequence[Value]) -> None:
+        self.entry = entry
+        """Of the innermost subcommand."""
+        self.subcommands: list[str] = []
+        self.flags: list[Flag] = []
+        self.given: list[Given] = []
+        """The flags in force that `entry` describes."""
+        self.uses: list[Use] = []
+        """Of the flags' values."""
+        self.operands: list[Operand] = []
+        self.placed: list[Value] = []
+        """The operands whose role depends on their place."""
+        self.rest: tuple[Value, ...] = ()
+        """What follows a script or a command, and belongs to it."""
+        self.doubt = ""
+        """Why the split may be wrong."""
+        self.unknown_subcommand = False
+        self._argv = argv
+        self._next = 1
+        self._flags_ended = False
+        self._read_all()
+
+    def _read_all(self) -> None:
+        if Style.BUNDLED in self.entry.style:
+            self._bundle()
+        while self._next < len(self._argv):
+            word = self._take()
+            if not isinstance(word, str):
+                self._unknown(word)
+            elif (
+                self._flags_ended
+                or not word.startswith("-")
+                or (word == "-" and word not in self.entry.flags)
+            ):
+                self._positional(word)
+            elif word == "--":
+                self._flags_ended = True
+                if word in self.entry.flags:
+                    self.given.append(Given(self.entry.flags[word], None))
+            else:
+                self._flag(word)
+
+    def _take(self) -> Value:
+        self._next += 1
+        return self._argv[self._next - 1]
+
+    def _take_rest(self) -> tuple[Value, ...]:
+        self.rest = tuple(self._argv[self._next :])
+        self._next = len(self._argv)
+        return self.rest
+
+    def _doubt(self, reason: str) -> None:
+        self.doubt = self.doubt or reason
+
+    def _bundle(self) -> None:
+        letters = self._argv[1] if len(self._argv) > 1 else None
+        if isinstance(letters, str) and not letters.startswith("-"):
+            self._next += 1
+            for letter in letters:
+                self._record("-" + letter, self.entry.flags.get("-" + letter), None)
+
+    def _unknown(self, word: Unknown) -> None:
+        if not self._flags_ended and may_be_flag(word):
+            if self._flag_with_unknown_value(word):
+                return
+            self._unknown_flags(word)
+        elif may_be_many(word) and not self._flags_ended:
+            self._unknown_flags(word)
+        self._positional(word)
+
+    def _unknown_flags(self, word: Unknown) -> None:
+        entry = self.entry
+        all_alike = Style.OPEN in entry.style and not entry.conditions and not entry.kinds & FINAL
+        if not all_alike or any(
+            role.kind != Kind.TEXT for spec in entry.flags.values() for role in spec.roles
+        ):
+            self._doubt(f"`{word.source}` is not known before it runs, and may be a flag")
+
+    def _flag_with_unknown_value(self, word: Unknown) -> bool:
+        name, equals, start = word.prefix.partition("=")
+        if not equals or name not in self.entry.flags:
+            if self.entry.style & {Style.WORDS, Style.GO}:
+                return False
+            name, start = word.prefix[:2], word.prefix[2:]
+            if not start:  # an empty value would make the flag take the next word
+                return False
+        spec = self.entry.flags.get(name)
+        if spec is None or not spec.roles:
+            return False
+        self._record(name, spec, Unknown(word.source, start, word.splits))
+        return True
+
+    def _positional(self, word: Value) -> None:
+        entry, position = self.entry, self._next - 1
+        role = role_for(word if isinstance(word, str) else word.prefix, entry.matching)
+        if entry.commands and not self.placed:
+            if isinstance(word, str) and word in entry.commands:
+                self._enter(entry.commands[word])
+                return
+            if role is None and not isinstance(word, str):
+                self._doubt(f"the subcommand `{word.source}` is not known before it runs")
+            self.unknown_subcommand = role is None and not entry.behaviour.args.roles
+        self.operands.append(Operand(word, position, role))
+        if role is None:
+            self.placed.append(word)
+        if entry.kinds & FINAL and self._is_final(role):
+            self._take_rest()
+        elif Style.ORDERED in entry.style:
+            self._flags_ended = True
+
+    def _is_final(self, role: Role | None) -> bool:
+        if role is None:
+            placed = self.placed
+            roles = settle(self.entry, self.given, placed)[0].args.spread(len(placed))
+            role = roles[-1] if len(roles) == len(placed) else None
+        return role is not None and role.kind in FINAL
+
+    def _enter(self, entry: Entry) -> None:
+        inherited = entry.flags
+        self.given = [given for given in self.given if inherited.get(given.spec.name) is given.spec]
+        self.entry = entry
+        self.subcommands.append(entry.name)
+
+    def _flag(self, word: str) -> None:
+        entry = self.entry
+        if Style.GO in entry.style and word.startswith("--") and word.partition("=")[0] not in entry.flags:
+            word = word[1:]
+        name, equals, value = word.partition("=")
+        attached = value if equals else None
+        clusters = not name.startswith("--") and not entry.style & {Style.WORDS, Style.GO}
+        if name in entry.flags and not (clusters and equals and len(name) == 2):
+            self._record(name, entry.flags[name], attached)
+        elif word[1:].isdecimal() and "-NUM" in entry.flags:
+            self._record(name, entry.flags["-NUM"], word[1:])
+        elif self._negation(name) or self._family(word):
+            return
+        elif clusters:
+            self._cluster(word)
+        elif Style.WORDS in entry.style and (short := entry.flags.get(word[:2])) and short.roles:
+            self._record(word[:2], short, word[2:])
+        else:
+            self._record(name, self._completion(name), attached)
+
+    def _negation(self, name: str) -> bool:
+        if Style.NEGATIONS not in self.entry.style or not name.startswith("--no-"):
+            return False
+        positive = "--" + name.removeprefix("--no-")
+        spec = self.entry.flags.get(positive)
+        if spec is None:
+            return False
+        self.given = [given for given in self.given if given.spec is not spec]
+        self.flags.append(Flag(name))
+        return True
+
+    def _family(self, word: str) -> bool:
+        for start, spec in self.entry.families:
+            if word.startswith(start):
+                self._record(start, spec, word.removeprefix(start))
+                return True
+        return False
+
+    def _completion(self, name: str) -> FlagSpec | None:
+        if Style.PREFIXES not in self.entry.style:
+            return None
+        fitting = {spec for spelling, spec in self.entry.flags.items() if spelling.startswith(name)}
+        return fitting.pop() if len(fitting) == 1 else None
+
+    def _cluster(self, word: str) -> None:
+        for end, letter in enumerate(word[1:], 2):
+            name = "-" + letter
+            spec = self.entry.flags.get(name)
+            if spec and spec.roles:
+                self._record(name, spec, word[end:] or None)
+                return
+            if spec is None and letter.isdecimal() and "-NUM" in self.entry.flags:
+                self._record(name, self.entry.flags["-NUM"], letter)
+            elif spec is None and Style.OPEN in self.entry.style and not letter.isalnum():
+                self.uses.append(Use(_FREE, word[end - 1 :], self._next - 1))
+                return
+            else:
+                self._record(name, spec, None)
+
+    def _record(self, spelling: str, spec: FlagSpec | None, attached: Value | None) -> None:
+        if spec is None:
+            self._record_unlisted(spelling, attached)
+            return
+        values = [] if attached is None else [(attached, self._next - 1)]
+        while not spec.optional and len(values) < len(spec.roles) and self._next < len(self._argv):
+            values.append((self._take(), self._next - 1))
+        for role, (value, position) in zip(spec.roles, values, strict=False):
+            if isinstance(value, Unknown) and may_be_many(value):
+                self._doubt(f"`{value.source}` is not quoted, and may turn into flags")
+            arguments = self._take_rest() if role.kind in LAUNCHING else ()
+            self.uses.append(Use(role, value, position, arguments, spec.name))
+        first = values[0][0] if values else None
+        self.flags.append(Flag(spec.name, first))
+        if not spec.roles and isinstance(first, str) and first.lower() in _OFF:
+            self.given = [given for given in self.given if given.spec is not spec]
+        else:
+            self.given.append(Given(spec, first))
+
+    def _record_unlisted(self, spelling: str, attached: Value | None) -> None:
+        self.flags.append(Flag(spelling, attached))
+        if attached is not None:
+            self.uses.append(Use(_FREE, attached, self._next - 1))
+        if Style.OPEN not in self.entry.style:
+            self._doubt(f"the catalog does not know the flag `{spelling}`")

@@ -1,0 +1,154 @@
+"""From an entry and an argv to what that run does, before any path is resolved."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from shellgate_policy.actions import Effect, Flag, Invocation
+from shellgate_policy.catalog.arguments import Arguments, may_be_flag, may_be_many, split_freely
+from shellgate_policy.catalog.conditions import settle
+from shellgate_policy.catalog.entries import FINAL, Behaviour, Entry, Kind, Language, Output, Role, Use
+from shellgate_policy.catalog.languages import read_code
+from shellgate_policy.catalog.languages.find import FindExpression
+from shellgate_policy.values import Unknown, Value, shown
+
+_FREE = Role(Kind.PATH)
+_READS_ONLY = frozenset({Effect.READS_ONLY})
+
+
+class Description(NamedTuple):
+    invocation: Invocation
+    behaviour: Behaviour
+    uses: Sequence[Use] = ()
+    entry: Entry | None = None
+    """Of the innermost subcommand."""
+    in_doubt: bool = False
+    """The arguments may have been split wrongly."""
+
+
+def describe(entry: Entry, argv: Sequence[Value]) -> Description:
+    if entry.language == Language.FIND:
+        return _describe_find(entry, argv)
+    arguments = Arguments(entry, argv)
+    if _only_asks_for_help(arguments):
+        effects = arguments.entry.behaviour.effects & {Effect.RUNS_PROJECT_CODE} or _READS_ONLY
+        invocation = Invocation(entry.name, tuple(arguments.subcommands), tuple(arguments.flags))
+        return Description(invocation, Behaviour(effects), (), arguments.entry)
+    placed = arguments.placed
+    behaviour, uncertain = settle(arguments.entry, arguments.given, placed)
+    roles = behaviour.args.spread(len(placed))
+    uses = [*_flag_uses(arguments, behaviour), *_operand_uses(arguments, roles), *behaviour.touches]
+    if behaviour.default and len(placed) < len(behaviour.args.roles):
+        uses.append(Use(behaviour.args.roles[-1], behaviour.default))
+    uses += _shifted_uses(placed, behaviour)
+    caveat = _caveat(entry, arguments, behaviour, placed[len(roles) :], uncertain)
+    if entry.language:
+        uses, problem = read_code(entry.language, uses)
+        caveat = caveat or problem
+    if arguments.unknown_subcommand:
+        behaviour = Behaviour()
+    if caveat:
+        behaviour = behaviour._replace(caveat=caveat, prints=Output.UNKNOWN)
+    invocation = _invocation(entry, arguments, behaviour, uncertain, uses)
+    return Description(invocation, behaviour, uses, arguments.entry, bool(arguments.doubt))
+
+
+def describe_freely(program: Value, argv: Sequence[Value], behaviour: Behaviour) -> Description:
+    """For a program that has no entry."""
+    uses = [Use(_FREE, value, position) for position, value in enumerate(argv[1:], 1)]
+    return Description(free_invocation(program, argv[1:]), behaviour, uses)
+
+
+def free_invocation(program: Value, arguments: Sequence[Value]) -> Invocation:
+    words, flags = split_freely(arguments)
+    return Invocation(program, tuple(words), tuple(flags), _open_ended(words))
+
+
+def _open_ended(words: Sequence[Value]) -> bool:
+    return any(isinstance(word, Unknown) and (may_be_flag(word) or may_be_many(word)) for word in words)
+
+
+def _describe_find(entry: Entry, argv: Sequence[Value]) -> Description:
+    found = FindExpression(argv)
+    behaviour = entry.behaviour._replace(
+        caveat=found.doubt, prints=Output.PATHS if found.prints_paths and not found.doubt else Output.UNKNOWN
+    )
+    invocation = Invocation(entry.name, tuple(found.starts), tuple(found.flags), bool(found.doubt))
+    return Description(invocation, behaviour, found.uses, entry, bool(found.doubt))
+
+
+def _only_asks_for_help(arguments: Arguments) -> bool:
+    if len(arguments.flags) != 1 or arguments.operands or arguments.uses:
+        return False
+    flag = arguments.flags[0]
+    name = flag.name.lstrip("-") if len(flag.name) > 2 else ""
+    if arguments.given and arguments.given[0].spec.roles:
+        return False
+    return flag.value is None and (name == "help" or (name == "version" and not arguments.subcommands))
+
+
+def _flag_uses(arguments: Arguments, behaviour: Behaviour) -> list[Use]:
+    if not behaviour.roles:
+        return arguments.uses
+    roles = dict(behaviour.roles)
+    return [use._replace(role=roles.get(use.flag, use.role)) for use in arguments.uses]
+
+
+def _operand_uses(arguments: Arguments, roles: Sequence[Role]) -> list[Use]:
+    unused = iter(roles)
+    uses = [Use(role or next(unused, _FREE), value, position) for value, position, role in arguments.operands]
+    if uses and arguments.rest and not any(use.arguments for use in arguments.uses):
+        uses[-1] = uses[-1]._replace(arguments=arguments.rest)
+    return uses
+
+
+def _shifted_uses(placed: Sequence[Value], behaviour: Behaviour) -> list[Use]:
+    """A value that becomes no word or several moves the others into their neighbours' roles."""
+    splitting = [value for value in placed if isinstance(value, Unknown) and value.splits]
+    roles = behaviour.args.roles
+    if not splitting or len(roles) < 2:
+        return []
+    last = roles[-1]
+    if last.kind in FINAL:
+        return [Use(last, splitting[0])] if splitting[0] is not placed[-1] else []
+    if splitting[-1] is placed[-1]:
+        # It may be the last word as well as the ones before.
+        return [Use(role, placed[-1]) for role in roles[min(len(placed), len(roles) - 1) - 1 :]]
+    return [Use(last, value) for value in splitting if last.kind != Kind.INTO]
+
+
+def _caveat(
+    entry: Entry, arguments: Arguments, behaviour: Behaviour, surplus: Sequence[Value], uncertain: bool
+) -> str:
+    name = " ".join([entry.name, *arguments.subcommands])
+    if arguments.doubt:
+        return arguments.doubt
+    if surplus:
+        return f"the catalog does not know `{name} {shown(surplus[0])}`"
+    if uncertain:
+        return f"what `{name}` does depends on a value that is not known before it runs"
+    if not behaviour.effects and not behaviour.harmless:
+        return behaviour.caveat or f"the catalog does not say what `{name}` does"
+    return behaviour.caveat
+
+
+def _invocation(
+    entry: Entry, arguments: Arguments, behaviour: Behaviour, uncertain: bool, uses: Sequence[Use]
+) -> Invocation:
+    rest_words, rest_flags = split_freely(arguments.rest)
+    # An operand such as `+nightly` or `CC=clang` may come anywhere, so it must not displace the others.
+    operands = sorted(arguments.operands, key=lambda operand: _is_setting(operand.role))
+    words = (*arguments.subcommands, *(operand.value for operand in operands), *rest_words)
+    if arguments.unknown_subcommand and (arguments.doubt or _redefines(entry, uses)):
+        words = (*arguments.subcommands, Unknown(shown(operands[0].value), splits=True))
+    flags = (*arguments.flags, *map(Flag, behaviour.implies), *rest_flags)
+    open_ended = bool(arguments.doubt) or uncertain or _open_ended(words)
+    return Invocation(entry.name, words, flags, open_ended)
+
+
+def _is_setting(role: Role | None) -> bool:
+    return role is not None and role.kind == Kind.ASSIGN
+
+
+def _redefines(entry: Entry, uses: Sequence[Use]) -> bool:
+    """Whether a setting on the command line may have defined an alias."""
+    return entry.language == Language.GIT and any(use.role.kind == Kind.UNSAFE for use in uses)

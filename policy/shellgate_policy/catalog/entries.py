@@ -1,0 +1,190 @@
+"""A catalog entry once it is loaded. docs/catalog.md gives the meaning of each part."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from shellgate_policy.actions import Effect
+from shellgate_policy.values import Value
+
+
+class Kind(StrEnum):
+    """What a program does with a value."""
+
+    TEXT = "text"
+    LIST = "list"
+    READ = "read"
+    READ_TREE = "read-tree"
+    SEARCH = "search"
+    FILTER = "filter"
+    WRITE = "write"
+    WRITE_TREE = "write-tree"
+    EDIT = "edit"
+    OVERWRITE = "overwrite"
+    DELETE = "delete"
+    DELETE_TREE = "delete-tree"
+    COPY = "copy"
+    MOVE = "move"
+    LINK = "link"
+    INTO = "into"
+    PATH = "path"
+    PROJECT = "project"
+    SCRIPT = "script"
+    CODE = "code"
+    SHELL = "shell"
+    COMMAND = "command"
+    TOOL = "tool"
+    PROGRAM = "program"
+    MODULE = "module"
+    URL = "url"
+    HOST = "host"
+    SOURCE = "source"
+    TARGET = "target"
+    LOCATION = "location"
+    CHDIR = "chdir"
+    ASSIGN = "assign"
+    UNSAFE = "unsafe"
+
+
+LAUNCHING = frozenset({Kind.COMMAND, Kind.TOOL, Kind.MODULE})
+FINAL = LAUNCHING | {Kind.SCRIPT, Kind.SHELL}
+"""An operand of these kinds takes all later arguments with it."""
+
+
+class Style(StrEnum):
+    PLAIN = "plain"
+    PREFIXES = "prefixes"
+    NEGATIONS = "negations"
+    WORDS = "words"
+    GO = "go"
+    ORDERED = "ordered"
+    OPEN = "open"
+    BUNDLED = "bundled"
+
+
+class Output(StrEnum):
+    UNKNOWN = "unknown"
+    PATHS = "paths"
+    VISIBLE_PATHS = "visible-paths"
+    STDIN = "stdin"
+    LINES = "lines"
+    WORD = "word"
+    TEMP = "temp"
+    REPOSITORY = "repository"
+
+
+class Language(StrEnum):
+    AWK = "awk"
+    BASH = "bash"
+    FIND = "find"
+    GIT = "git"
+    JQ = "jq"
+    SED = "sed"
+    SH = "sh"
+    XARGS = "xargs"
+    ZSH = "zsh"
+
+
+class Role(NamedTuple):
+    kind: Kind
+    part: str = ""
+    """`after`, `before` or `each`, where the role applies to a part of the value."""
+    separator: str = ""
+
+
+class Use(NamedTuple):
+    """A value with its role."""
+
+    role: Role
+    value: Value
+    position: int = 0
+    """Of its word in the argv; 0 if no argument names it."""
+    arguments: tuple[Value, ...] = ()
+    """What a command or a script is given."""
+    flag: str = ""
+    """The flag whose value it is."""
+
+
+class FlagSpec(NamedTuple):
+    name: str
+    roles: tuple[Role, ...] = ()
+    """One for each value that it takes."""
+    optional: bool = False
+
+
+class Operands(NamedTuple):
+    roles: tuple[Role, ...] = ()
+    repeated: int | None = None
+    """The position of the role that takes any number."""
+
+    def spread(self, count: int) -> tuple[Role, ...]:
+        """The roles of `count` operands; fewer if there are too many."""
+        if self.repeated is None:
+            return self.roles[:count]
+        before, after = self.roles[: self.repeated], self.roles[self.repeated + 1 :]
+        spare = count - len(before) - len(after)
+        return (*before, *[self.roles[self.repeated]] * spare, *after)[:count]
+
+
+class Behaviour(NamedTuple):
+    """The part of an entry that conditions can change."""
+
+    effects: frozenset[Effect] = frozenset()
+    args: Operands = Operands()
+    default: str = ""
+    prints: Output = Output.UNKNOWN
+    caveat: str = ""
+    harmless: bool = False
+    touches: tuple[Use, ...] = ()
+    implies: tuple[str, ...] = ()
+    roles: tuple[tuple[str, Role], ...] = ()
+    """Flags whose values have another role than the entry gives them."""
+
+
+class FlagTest(NamedTuple):
+    name: str
+    value: str = ""
+    """A lower-case glob, or empty for any value."""
+
+
+class Condition(NamedTuple):
+    flags: tuple[tuple[FlagTest, ...], ...]
+    without: tuple[FlagTest, ...]
+    arg: tuple[str, ...]
+    first: tuple[str, ...]
+    operands: range | None
+    changes: Mapping[str, Any]
+    """Fields of Behaviour."""
+    adds: frozenset[Effect]
+
+
+class Entry(NamedTuple):
+    name: str
+    behaviour: Behaviour
+    flags: Mapping[str, FlagSpec]
+    """By spelling, inherited ones included."""
+    families: tuple[tuple[str, FlagSpec], ...]
+    """Flags known by how they start, the longest start first."""
+    style: frozenset[Style]
+    matching: Mapping[str, Role]
+    commands: Mapping[str, "Entry"]
+    conditions: tuple[Condition, ...]
+    env: Mapping[str, Role]
+    grant: int | None
+    language: Language | None
+    kinds: frozenset[Kind]
+    """Every kind that an operand may have."""
+
+
+def role_for(name: str, roles: Mapping[str, Role]) -> Role | None:
+    """The role under that exact name, else under the first glob that fits."""
+    if name in roles:
+        return roles[name]
+    return next((role for glob, role in roles.items() if fnmatchcase(name, glob)), None)
+
+
+def with_effects(effects: frozenset[Effect], more: frozenset[Effect]) -> frozenset[Effect]:
+    if more <= {Effect.NETWORK, Effect.READS_ONLY}:
+        return effects | more
+    return (effects | more) - {Effect.READS_ONLY}

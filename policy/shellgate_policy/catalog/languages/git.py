@@ -1,0 +1,34 @@
+"""Judges the settings that `git -c NAME=VALUE` makes. Many of git's settings name a program to run."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from shellgate_policy.catalog.entries import Kind
+from shellgate_policy.catalog.languages.findings import Finding
+
+_HARMLESS = re.compile(
+    r"""(?:user\.(?:name|email)|(?:author|committer|color|advice|column|i18n|status|grep|gc)\..*
+      | core\.(?:quotepath|autocrlf|eol|safecrlf|filemode|ignorecase|abbrev|whitespace|longpaths|commentchar)
+      | (?:commit|tag)\.gpgsign | init\.defaultbranch | safe\.directory | protocol\.version
+      | diff\.(?:renames|renamelimit|noprefix|mnemonicprefix|algorithm|context|colormoved|relative)
+      | log\.(?:date|decorate|follow|showsignature) | merge\.(?:conflictstyle|ff) | pull\.(?:rebase|ff)
+      | rebase\.(?:autosquash|autostash|updaterefs) | rerere\.enabled | maintenance\.auto)""",
+    re.VERBOSE,
+)
+_COMMANDS = re.compile(
+    r"core\.(?:pager|editor|sshcommand|askpass|fsmonitor)|pager\..*|sequence\.editor|diff\.external"
+)
+_SWITCHED_OFF = frozenset({"", "false", "0", "no", "off"})
+
+
+def read(settings: Sequence[str]) -> Iterator[Finding]:
+    for setting in settings:
+        name, _, value = setting.partition("=")
+        name = name.lower()
+        if _COMMANDS.fullmatch(name):
+            if value not in _SWITCHED_OFF:
+                yield Kind.SHELL, value
+        elif not _HARMLESS.fullmatch(name) or name == "gc.recentobjectshook":
+            yield Kind.UNSAFE, setting
+            if value.startswith("!"):
+                yield Kind.SHELL, value[1:]

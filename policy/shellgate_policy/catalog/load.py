@@ -1,0 +1,188 @@
+"""Turns the YAML of a catalog file into entries."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from shellgate_policy.catalog import notation
+from shellgate_policy.catalog.entries import (
+    FINAL,
+    Behaviour,
+    Condition,
+    Entry,
+    FlagSpec,
+    FlagTest,
+    Kind,
+    Language,
+    Operands,
+    Output,
+    Role,
+    Style,
+)
+from shellgate_policy.errors import suggest
+from shellgate_policy.yamlfile import Node
+
+VERSION = 1
+
+_BEHAVIOUR: dict[str, Callable[[Node], Any]] = {
+    "effects": notation.effects,
+    "args": notation.operands,
+    "default": Node.text,
+    "prints": lambda node: notation.choice(Output, node.text(), node),
+    "caveat": Node.text,
+    "harmless": Node.boolean,
+    "touches": notation.touches,
+}
+_ENTRY_KEYS = (
+    *_BEHAVIOUR,
+    "flags",
+    "global",
+    "style",
+    "matching",
+    "commands",
+    "when",
+    "env",
+    "grant",
+    "language",
+)
+_TESTS = ("flag", "without", "arg", "first", "operands")
+_CHANGES = (*_BEHAVIOUR, "adds", "implies", "roles")
+_ANY_TEXT = Operands((Role(Kind.TEXT),), 0)
+_NO_GRANT = FINAL | {Kind.CODE, Kind.PROGRAM, Kind.DELETE, Kind.DELETE_TREE}
+_NOTHING = Node("", "", 0, 0)
+
+
+class _Inherited(NamedTuple):
+    """What an entry hands down to its subcommands."""
+
+    behaviour: Behaviour
+    flags: Mapping[str, FlagSpec]
+    style: frozenset[Style]
+    env: Mapping[str, Role]
+    grant: Node | None
+    language: Language | None
+
+
+_ROOT = _Inherited(Behaviour(), {}, frozenset(), {}, None, None)
+
+
+def sections(document: Node, known: tuple[str, ...]) -> dict[str, Node]:
+    """The top-level keys of a file whose version this release can read."""
+    version = document.mapping().get("version")
+    if version is None:
+        raise document.error("the catalog file has no `version`", f"Start it with `version: {VERSION}`.")
+    if version.integer() != VERSION:
+        message = (
+            f"this is a version {version.text()} catalog file, and this shellgate reads version {VERSION}"
+        )
+        raise version.error(message, "Upgrade shellgate, or correct the number.")
+    return document.mapping(("version", *known))
+
+
+def programs(document: Node) -> dict[str, Entry]:
+    """By spelling."""
+    return _entries(sections(document, ("shared", "programs", "examples")).get("programs", _NOTHING), _ROOT)
+
+
+def _entries(node: Node, inherited: _Inherited) -> dict[str, Entry]:
+    entries: dict[str, Entry] = {}
+    for key, value in node.mapping().items():
+        entry = _entry(value, inherited)
+        for spellings in notation.names(key):
+            if repeated := entries.keys() & spellings:
+                raise (value.key or value).error(f"`{repeated.pop()}` is described twice")
+            entries.update(dict.fromkeys(spellings, entry._replace(name=spellings[0])))
+    return entries
+
+
+def _entry(node: Node, inherited: _Inherited) -> Entry:
+    short = isinstance(node.value, str) and node.value != ""
+    keys = {"effects": node} if short else node.mapping(_ENTRY_KEYS)
+    behaviour = inherited.behaviour._replace(**({"args": _ANY_TEXT} if short else {}), **_changes(keys))
+    shared = _handed_down(keys, behaviour, inherited)
+    flags = {**shared.flags, **notation.flags(keys.get("flags", _NOTHING))}
+    conditions = tuple(_condition(item, flags) for item in keys.get("when", _NOTHING).items())
+    matching = notation.roles_by_name(keys.get("matching", _NOTHING))
+    all_args = [behaviour.args, *(each.changes["args"] for each in conditions if "args" in each.changes)]
+    kinds = frozenset(
+        role.kind for roles in (matching.values(), *(a.roles for a in all_args)) for role in roles
+    )
+    return Entry(
+        name="",
+        behaviour=behaviour,
+        flags=flags,
+        families=_families(flags),
+        style=shared.style,
+        matching=matching,
+        commands=_entries(keys.get("commands", _NOTHING), shared),
+        conditions=conditions,
+        env=shared.env,
+        grant=_grant(shared.grant, kinds),
+        language=shared.language,
+        kinds=kinds,
+    )
+
+
+def _changes(keys: Mapping[str, Node]) -> dict[str, Any]:
+    return {key: _BEHAVIOUR[key](node) for key, node in keys.items() if key in _BEHAVIOUR}
+
+
+def _handed_down(keys: Mapping[str, Node], behaviour: Behaviour, inherited: _Inherited) -> _Inherited:
+    style, language, env = inherited.style, inherited.language, inherited.env
+    if node := keys.get("style"):
+        style = frozenset(notation.choice(Style, word, node) for word in notation.words(node))
+    if node := keys.get("language"):
+        language = notation.choice(Language, node.text(), node)
+    if node := keys.get("env"):
+        own = notation.roles_by_name(node)
+        env = own | {name: role for name, role in env.items() if name not in own}
+    flags = {**inherited.flags, **notation.flags(keys["global"])} if "global" in keys else inherited.flags
+    kept = Behaviour(behaviour.effects, caveat=behaviour.caveat)
+    return _Inherited(kept, flags, style, env, keys.get("grant", inherited.grant), language)
+
+
+def _families(flags: Mapping[str, FlagSpec]) -> tuple[tuple[str, FlagSpec], ...]:
+    starts = sorted((spelling for spelling in flags if spelling[-1] == "*"), key=len, reverse=True)
+    return tuple((start[:-1], flags[start]) for start in starts)
+
+
+def _grant(node: Node | None, kinds: frozenset[Kind]) -> int | None:
+    if node is None:
+        return None if kinds & _NO_GRANT else 0
+    return None if node.text() == "never" else node.integer()
+
+
+def _condition(node: Node, flags: Mapping[str, FlagSpec]) -> Condition:
+    keys = node.mapping(_TESTS + _CHANGES)
+    if keys.keys().isdisjoint(_TESTS) or keys.keys().isdisjoint(_CHANGES):
+        raise node.error(
+            "a condition needs a test and a change", "Write it as `{flag: -f, adds: destructive}`."
+        )
+    changes = _changes(keys)
+    if implies := keys.get("implies"):
+        changes["implies"] = tuple(test.name for test in _flag_tests(implies, flags))
+    if roles := keys.get("roles"):
+        changes["roles"] = tuple(
+            (_flag_name(spelling, flags, roles), role)
+            for spelling, spec in notation.flags(roles).items()
+            for role in spec.roles[:1]
+        )
+    return Condition(
+        flags=tuple(_flag_tests(item, flags) for item in keys.get("flag", _NOTHING).items()),
+        without=_flag_tests(keys.get("without", _NOTHING), flags),
+        arg=notation.globs(keys.get("arg", _NOTHING)),
+        first=notation.globs(keys.get("first", _NOTHING)),
+        operands=notation.count(keys["operands"]) if "operands" in keys else None,
+        changes=changes,
+        adds=notation.effects(keys.get("adds", _NOTHING)),
+    )
+
+
+def _flag_tests(node: Node, flags: Mapping[str, FlagSpec]) -> tuple[FlagTest, ...]:
+    parts = (word.partition("=") for word in notation.words(node))
+    return tuple(FlagTest(_flag_name(spelling, flags, node), value.lower()) for spelling, _, value in parts)
+
+
+def _flag_name(spelling: str, flags: Mapping[str, FlagSpec], node: Node) -> str:
+    if spelling not in flags:
+        raise node.error(f"`{spelling[:80]}` is not among this entry's flags", suggest(spelling, flags))
+    return flags[spelling].name

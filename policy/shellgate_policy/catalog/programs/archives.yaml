@@ -1,0 +1,60 @@
+# Archivers and compressors. An archive's members are not known, so unpacking may write anything in its folder.
+version: 1
+programs:
+  tar|gtar|bsdtar:
+    effects: reads-only
+    style: bundled prefixes
+    flags: >-
+      -c|--create -x|--extract|--get -t|--list -r|--append -u|--update -f|--file=source -C|--directory=list
+      -z|--gzip|--gunzip -j|--bzip2 -J|--xz --zstd --lzma -a|--auto-compress -v|--verbose
+      -p|--preserve-permissions -k|--keep-old-files -m|--touch -O|--to-stdout --exclude= --exclude-vcs
+      -X|--exclude-from=read --strip-components= --no-same-owner --no-same-permissions --numeric-owner
+      --owner= --group= --mtime= --sort= --format= --wildcards --overwrite --skip-old-files --totals
+      -I|--use-compress-program=shell --to-command=shell --checkpoint=? --checkpoint-action=unsafe
+    args: text...
+    env: {TAR_OPTIONS TAPE: unsafe}
+    when:
+      - {flag: -c -r -u, args: read-tree..., roles: -f=target -C=read-tree}
+      - {flag: -x, without: -O, roles: -C=write-tree}
+      - {flag: -x, without: -O -C, touches: write-tree .}
+  zip:
+    effects: writes
+    flags: -r|--recurse-paths -q|--quiet -v -j|--junk-paths -u|--update -y|--symlinks -X -D -x|--exclude= -NUM=
+    args: write read-tree...
+  unzip:
+    effects: reads-only
+    flags: -l -t -p -c -v -Z -1 -q -o -n -j -a -u -x -d=write-tree
+    args: read text...
+    env: {UNZIP UNZIPOPT: unsafe}
+    when:
+      - {without: -l -t -p -c -v -Z -d, touches: write-tree .}
+  zipinfo: {effects: reads-only, flags: -1 -2 -l -h -t -v, args: read text...}
+  gzip|pigz gunzip bzip2 bunzip2 xz unxz zstd unzstd:
+    effects: reads-only
+    flags: >-
+      -c|--stdout|--to-stdout -d|--decompress|--uncompress -f|--force -k|--keep -l|--list -n|--no-name
+      -q|--quiet -t|--test -v|--verbose -NUM= --fast --best -T|--threads= -o=write
+    args: edit...
+    env: {GZIP BZIP* XZ_*: unsafe}
+    when:
+      - {flag: -c -l -t, args: read...}
+  7z|7za|7zz:
+    style: words
+    global: -y -r -o=write-tree -t= -mx*
+    commands:
+      l t: {effects: reads-only, args: read text...}
+      a u: {effects: writes, args: write read-tree...}
+      x e: {effects: writes, args: read text..., when: [{without: -o, touches: write-tree .}]}
+
+examples: |
+  tar czf out.tgz src            => writes, write-tree out.tgz, read-tree src
+  tar -tzf a.tgz                 => reads-only, read-tree a.tgz
+  tar xf a.tar -C vendor         => writes, read-tree a.tar, write-tree vendor
+  tar -xf a.tar                  => writes, read-tree a.tar, write-tree .
+  tar -cf host:a.tar src         => reads-only, network, host host, read-tree src
+  tar -xPf a.tar -C v            => writes, read-tree a.tar, write-tree v, caveat
+  zip -r a.zip src               => writes, write a.zip, read-tree src
+  unzip -l a.zip                 => reads-only, read a.zip
+  unzip -q a.zip -d out          => writes, read a.zip, write-tree out
+  gzip -dc a.gz                  => reads-only, read a.gz
+  gzip -9 a                      => writes, read a, write a

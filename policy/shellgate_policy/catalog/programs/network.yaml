@@ -1,0 +1,105 @@
+# Programs that talk to other machines.
+version: 1
+shared:
+  ssh: &ssh -4 -6 -C -q -v -i=text -o=unsafe -F=unsafe -J=host -c=
+programs:
+  curl:
+    effects: reads-only network
+    style: negations
+    flags: >-
+      -s|--silent -S|--show-error -f|--fail --fail-with-body --fail-early -L|--location -i|--include -I|--head
+      -v|--verbose -k|--insecure -g|--globoff -G|--get -N|--no-buffer -4|--ipv4 -6|--ipv6 -#|--progress-bar
+      --progress-meter -q|--disable --compressed --http1.0 --http1.1 --http2 --http3 --tlsv1.2 --tlsv1.3
+      --proto= --path-as-is --raw --create-dirs -R|--remote-time -Z|--parallel --noproxy=
+      -X|--request= -H|--header=read(after@) -A|--user-agent= -e|--referer= -u|--user= --oauth2-bearer=
+      -b|--cookie=path -c|--cookie-jar=write -r|--range= -C|--continue-at= -m|--max-time= --connect-timeout=
+      --max-redirs= --max-filesize= --limit-rate= --retry= --retry-delay= --retry-max-time= --retry-all-errors
+      --retry-connrefused -w|--write-out=read(after@) -o|--output=write -O|--remote-name
+      --output-dir=unsafe -D|--dump-header=write --stderr=write --trace=write --trace-ascii=write
+      -d|--data|--data-ascii|--data-binary=read(after@) --data-raw= --data-urlencode=read(after@)
+      --json=read(after@) -F|--form=read(after@) --form-string= -T|--upload-file=read --url=url
+      -x|--proxy=url --cacert=read -E|--cert=read(before:) --key=read -K|--config=unsafe
+      --resolve=unsafe --connect-to=unsafe --unix-socket=unsafe
+    args: url...
+    env: {CURL_HOME: unsafe}
+    when:
+      - {flag: -d --data-raw --data-urlencode --json, without: -G, adds: publishes}
+      - {flag: -F --form-string -T, adds: publishes}
+      - {flag: -X, without: -X=get -X=head -X=options, adds: publishes}
+      - {flag: -O, touches: write-tree .}
+      - {flag: "-F=*<* -F=*@*[;,]* -w=*%output* -T=*[{[]* -o=*#*", caveat: it names files in a way that is not followed}
+  wget:
+    effects: reads-only network
+    style: prefixes
+    flags: >-
+      -q|--quiet -v|--verbose -nv|--no-verbose -nc|--no-clobber -c|--continue -N|--timestamping
+      -S|--server-response --spider -O|--output-document=write -o|--output-file=write
+      -P|--directory-prefix=write-tree -t|--tries= -T|--timeout= -w|--wait= --header= -U|--user-agent=
+      --user= --password= --no-check-certificate --show-progress --progress= --max-redirect= -4 -6
+      --post-data= --post-file=read --method= --body-data= --body-file=read -i|--input-file=unsafe
+    args: url...
+    env: {WGETRC SYSTEM_WGETRC: unsafe}
+    when:
+      - {without: -O -P --spider, touches: write-tree .}
+      - {flag: --post-data --post-file --method --body-data --body-file, adds: publishes}
+  ssh:
+    effects: network
+    caveat: it runs a command on another machine
+    style: ordered
+    flags: [*ssh, -p= -l= -t -T -n -N -f -A -a -x -L= -R= -D=]
+    args: host text...
+    grant: never
+  scp:
+    effects: network
+    style: ordered
+    flags: [*ssh, -P= -r -p -O -B -l= -S=program]
+    args: source... target
+    grant: never
+    when:
+      - {arg: "*:*", adds: publishes}
+  sftp ftp telnet nc|ncat|netcat:
+    effects: network
+    caveat: it can send anything to another machine
+    flags: -z -v -n -u -l -k -w= -p= -P= -q= -e=program -c=shell
+    args: host text...
+    grant: never
+  socat: {effects: network, caveat: its addresses can be files and commands, style: open, args: path..., grant: never}
+  rsync:
+    effects: writes
+    style: negations
+    flags: >-
+      -a|--archive -v|--verbose -q|--quiet -r|--recursive -l|--links -p|--perms -t|--times -g|--group
+      -o|--owner -D -z|--compress -h|--human-readable -P --progress --partial -u|--update -c|--checksum
+      -n|--dry-run -i|--itemize-changes -R|--relative -m|--prune-empty-dirs --stats --info= --exclude=
+      --include= --exclude-from=read --ignore-existing --mkpath --delete --delete-after --delete-excluded
+      -e|--rsh=shell
+    args: source... target
+    grant: never
+    env: {RSYNC_*: unsafe}
+    when:
+      - {flag: --delete --delete-after --delete-excluded, without: -n, adds: destructive}
+      - {arg: "*:*", adds: publishes}
+  ping|ping6 traceroute host nslookup whois:
+    effects: reads-only network
+    flags: -c= -i= -w= -W= -t= -n -q -4 -6
+    args: host...
+  dig:
+    effects: reads-only network
+    flags: -t= -x= -p= -4 -6
+    matching: {"+* A AAAA CNAME MX NS SOA TXT ANY": text}
+    args: host...
+  ssh-keygen ssh-add gpg openssl: {caveat: it handles keys, style: open words, args: path..., grant: never}
+
+examples: |
+  curl -fsSL https://Example.org/a                => reads-only, network, host example.org
+  curl -o a localhost:8080/x                      => writes, network, host localhost, write a
+  curl -d @body.json https://a.test               => publishes, network, host a.test, read body.json
+  curl -X GET -X DELETE https://a.test            => publishes, network, host a.test
+  curl https://a.test@b.test/                     => reads-only, network, host b.test
+  curl http://0x7f.1/                             => reads-only, network, host 127.0.0.1
+  curl 'https://{a,b}.test/'                      => reads-only, network, host ?
+  curl file:///etc/passwd                         => reads-only, network, read /etc/passwd
+  wget -qO- https://a.test                        => reads-only, network, host a.test
+  ssh -p 22 me@box.test uptime                    => network, host box.test, caveat
+  scp a me@box.test:/srv                          => network, publishes, host box.test, read-tree a
+  rsync -a --delete src/ out/                     => writes, destructive, read-tree src, write-tree out

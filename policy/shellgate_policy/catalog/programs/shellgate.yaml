@@ -1,0 +1,25 @@
+# shellgate's own command line. The rules that no policy can lift match on these subcommands.
+version: 1
+shared:
+  any: &any {args: text..., caveat: it acts on the daemon that guards this command}
+programs:
+  shellgate|python:shellgate_cli|python:shellgate_cli.main:
+    global: >-
+      --address= --policy=path --managed-policy=read --workspace=list --socket=list --state-dir=list
+      --config=read --listen= --json
+    grant: never
+    commands:
+      check: {effects: reads-only, flags: --batch, args: text...}
+      doctor ps attach: reads-only
+      run: {<<: *any, args: shell}
+      serve approve grants kill grep fetch shadow audit token hook mcp: *any
+      policy:
+        commands:
+          validate show schema: {effects: reads-only, args: path...}
+          init: *any
+
+examples: |
+  shellgate check --json 'git push'   => reads-only
+  shellgate policy validate           => reads-only
+  shellgate approve 1                 => caveat
+  shellgate run 'rm a'                => caveat, writes, run rm, delete a

@@ -1,0 +1,97 @@
+# Programs that look at or change processes, the machine and its packages.
+version: 1
+programs:
+  pwd whoami id groups uname arch nproc uptime tty logname locale getconf printenv free vm_stat sw_vers lscpu:
+    effects: reads-only
+    style: open
+    args: text...
+  lsblk lsb_release who w clear tput uuidgen getent pgrep pidof pstree vmstat iostat netstat:
+    effects: reads-only
+    style: open
+    args: text...
+  ps top lsof: {effects: reads-only, style: open words, args: text...}
+  ss: {effects: reads-only, flags: -t -u -l -n -p -a -x -4 -6 -s -H -e -o, args: text...}
+  hostname: {effects: reads-only, flags: -f|--fqdn -s|--short -i -I -d}
+  date|gdate:
+    effects: reads-only
+    style: prefixes
+    flags: >-
+      -d|--date= -f|--file=read -I|--iso-8601=? -R|--rfc-email --rfc-3339= -r|--reference=path
+      -u|--utc|--universal -v= -s|--set=
+    matching: {"+*": text}
+    prints: word
+    when:
+      - {flag: -s, effects: privileged}
+      - {arg: "*", effects: privileged}
+  man: {effects: reads-only, flags: -k -f -w -a, args: path..., env: {MAN* PAGER LESS*: unsafe}}
+
+  kill pkill killall:
+    effects: privileged
+    style: open words
+    flags: -l|-L|--list -0
+    args: text...
+    grant: never
+    when:
+      - {flag: -l, operands: 0, effects: reads-only}
+  renice sysctl mount umount swapon swapoff modprobe insmod rmmod iptables nft ufw ip ifconfig dmesg: &privileged
+    effects: privileged
+    style: open
+    args: path...
+    grant: never
+  useradd usermod userdel groupadd passwd chpasswd chsh visudo crontab at launchctl service chattr setfacl: *privileged
+  shutdown reboot halt poweroff: {effects: privileged destructive, style: open, args: text..., grant: never}
+  mkfs|mkfs.*|mke2fs mkswap wipefs fdisk sfdisk parted sgdisk blkdiscard:
+    effects: privileged destructive
+    style: open
+    matching: {/dev/*: write}
+    args: text...
+    grant: never
+  systemctl:
+    global: --user --system --no-pager -l|--full -a|--all --now -q|--quiet -t|--type= --state= -p|--property= -n=
+    commands:
+      status show cat is-active is-enabled is-failed list-units list-unit-files list-timers: reads-only
+      start stop restart reload enable disable mask unmask kill daemon-reload: privileged
+      reboot poweroff halt: privileged destructive
+  open xdg-open pbcopy pbpaste xclip security: {caveat: it reaches into the user's desktop, style: open, args: path...}
+
+  apt|apt-get apt-cache:
+    global: -y|--yes -q|--quiet --no-install-recommends --installed --upgradable -f|--fix-broken --reinstall
+    commands:
+      list show search policy depends rdepends madison: reads-only
+      update: network privileged
+      install upgrade dist-upgrade full-upgrade build-dep: installs network privileged
+      remove purge autoremove clean: privileged destructive
+  dpkg dpkg-query:
+    effects: reads-only
+    flags: -l|--list -L|--listfiles -s|--status -S|--search -W|--show --print-architecture -i|--install -r -P
+    args: text...
+    when:
+      - {flag: -i, effects: installs privileged}
+      - {flag: -r -P, effects: privileged destructive}
+  dnf|yum|microdnf zypper apk snap:
+    global: -y|--assumeyes -q|--quiet --no-cache
+    commands:
+      list info search: reads-only network
+      install|add update upgrade refresh: installs network privileged
+      remove|del|erase autoremove: privileged destructive
+  brew:
+    global: -v|--verbose -q|--quiet --cask --formula --versions --json=? -f|--force
+    flags: --prefix
+    commands:
+      list|ls leaves deps config: reads-only
+      info search outdated: reads-only network
+      install reinstall upgrade update tap bundle: installs network
+      uninstall|remove|rm cleanup: destructive
+      services link unlink: privileged
+
+examples: |
+  uname -a                    => reads-only
+  ps aux                      => reads-only
+  date -u +%F                 => reads-only
+  date 01010000               => privileged, caveat
+  hostname other              => reads-only, caveat
+  kill -9 1234                => privileged
+  mkfs.ext4 /dev/sda1         => privileged, destructive, write /dev/sda1
+  systemctl --user status a   => reads-only
+  apt-get install -y jq       => installs, network, privileged
+  brew list                   => reads-only
