@@ -72,31 +72,19 @@ class _Analyzer:
         self._catalog = catalog
         self._budget = budget
         self._files = Files(context.workspace, budget)
-        self._actions: list[Action] = []
-        self._redirects: list[int] = []
-        self._folders: set[Value] = set()
+        self.actions: list[Action] = []
 
     def finish(self) -> list[Action]:
-        actions = self._actions
-        for position in self._redirects:
-            # A redirect does not say from which folder it starts, so each one must do.
-            redirect = actions[position]
-            assert isinstance(redirect, Read | Write)
-            if any(self._files.absolute(redirect.path, cwd) != redirect.path for cwd in self._folders):
-                actions[position] = replace(redirect, path=Unknown(shown(redirect.path)))
-        return list(dict.fromkeys([*actions, *self._files.through_links(actions)]))
+        return list(dict.fromkeys([*self.actions, *self._files.through_links(self.actions)]))
 
     def action(self, action: Action) -> None:
-        if isinstance(action, Read | Write) and isinstance(action.path, Unknown) and action.path.below:
-            self._redirects.append(len(self._actions))
-        self._actions.append(action)
+        self.actions.append(action)
 
     def command(self, command: Command) -> Value:
         argv = command.argv
-        self._folders.add(command.scope.cwd)
         if command.modelled:
             invocation = free_invocation(argv[0], argv[1:])
-            self._actions.append(Run(argv, invocation, command.span, _READS_ONLY, harmless=True))
+            self.actions.append(Run(argv, invocation, command.span, _READS_ONLY, harmless=True))
             return Unknown(f"$({shown(argv[0])})")
         return self._run(command, identify(argv[0], command.scope, self._catalog, self._files))
 
@@ -110,19 +98,19 @@ class _Analyzer:
             trace.names_project = True
             trace.disguise = f"it is the file `{shown(command.argv[0])}`, not an installed program"
         trace.follow_all()
-        place = len(self._actions)
-        self._actions.append(Opaque(""))  # keeps the run ahead of what it starts, which may change it
-        self._actions += trace.actions
+        place = len(self.actions)
+        self.actions.append(Opaque(""))  # keeps the run ahead of what it starts, which may change it
+        self.actions += trace.actions
         trace.actions = []
         outputs = [self._start(trace, start) for start in trace.starts]
         self._check_folder(trace)
         self._check_doubt(trace)
-        self._actions += trace.actions
+        self.actions += trace.actions
         wraps = any(not start.variable for start in trace.starts) and trace.description.behaviour.harmless
         harmless = (
             wraps and not trace.caveat and trace.effects <= _READS_ONLY | trace.description.behaviour.effects
         )
-        self._actions[place] = Run(
+        self.actions[place] = Run(
             command.argv,
             trace.description.invocation,
             command.span,

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from shellgate_policy.actions import Action, Read, Write
 from shellgate_policy.budget import Budget
 from shellgate_policy.catalog.entries import Kind
+from shellgate_policy.shell.unknowns import absolute
 from shellgate_policy.values import Span, Unknown, Value, shown
 
 _READS = {Kind.READ: False, Kind.EDIT: False, Kind.READ_TREE: True, Kind.SEARCH: True}
@@ -70,18 +71,10 @@ class Files:
         self._written: set[str] = set()
 
     def absolute(self, path: Value, cwd: Value) -> Value:
-        if isinstance(path, str):
-            if path.startswith("/"):
-                return path
-            if not isinstance(cwd, str):
-                return Unknown(f"{cwd.source}/{path}")
-            return cwd if path == "." else os.path.join(cwd, path)
-        if path.below:
+        if isinstance(path, Unknown) and path.below:
             moved = any(each.cwd not in (None, cwd) for each in self._selections.get(path.below, ()))
             return Unknown(path.source) if moved else path
-        if path.prefix[:1] in ("", "/") or path.splits:
-            return path
-        return Unknown(path.source, os.path.join(cwd, path.prefix) if isinstance(cwd, str) else "")
+        return cwd if path == "." else absolute(path, cwd)
 
     def in_workspace(self, path: Value) -> bool:
         if path == self._workspace:
@@ -97,7 +90,7 @@ class Files:
         below = tuple(path for root in roots for path in ((root,) if isinstance(root, str) else root.below))
         if selection not in self._selections.setdefault(below, []):
             self._selections[below].append(selection)
-        return Unknown(source, below=below)
+        return Unknown(source, "/" if selection.cwd is None else "", below=below)
 
     def word(self, source: str, cwd: Value) -> Unknown:
         """A value for plain words, which as paths could only name visible files below the folder."""
@@ -105,7 +98,7 @@ class Files:
         return self.selected(source, roots, Selection(cwd, skips_hidden=True))
 
     def is_word(self, value: Unknown) -> bool:
-        return len(value.below) == 1 and value.below[0].endswith(_WORDS) and value.below in self._selections
+        return value.numeric or (len(value.below) == 1 and value.below[0].endswith(_WORDS))
 
     def may_exist(self, path: Value) -> bool:
         self._budget.spend()

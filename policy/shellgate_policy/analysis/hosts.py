@@ -3,6 +3,7 @@
 import re
 
 from shellgate_policy.actions import Host
+from shellgate_policy.shell.unknowns import known_start
 from shellgate_policy.values import Span, Unknown, Value, shown
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
@@ -11,21 +12,17 @@ _AUTHORITY = re.compile(r"(?:[^\\\s{}]*@)?(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(?::([0-9]
 _NUMERIC = re.compile(r"(?:0x[0-9a-f]*|[0-9]+)(?:\.(?:0x[0-9a-f]*|[0-9]+)){0,3}")
 
 
-def _known(value: Value) -> str:
-    return value if isinstance(value, str) else value.prefix
-
-
 def is_url(value: Value) -> bool:
-    return _SCHEME.match(_known(value)) is not None
+    return _SCHEME.match(known_start(value)) is not None
 
 
 def is_remote(value: Value) -> bool:
-    return _SCP.match(_known(value)) is not None
+    return _SCP.match(known_start(value)) is not None
 
 
 def local_path(url: Value) -> Value | None:
     """The path in a `file:` URL."""
-    if not _known(url).lower().startswith("file:"):
+    if not known_start(url).lower().startswith("file:"):
         return None
     if not isinstance(url, str) or set(url) & set("%{[?#"):
         return Unknown(shown(url))
@@ -35,7 +32,7 @@ def local_path(url: Value) -> Value | None:
 
 def from_url(url: Value, span: Span) -> Host:
     """For a URL, whose scheme may be left out, or `[user@]host[:port]`."""
-    text = _known(url)
+    text = known_start(url)
     scheme = _SCHEME.match(text)
     authority, *after = re.split(r"[/?#]", text[scheme.end() :] if scheme else text, maxsplit=1)
     if not isinstance(url, str) and (not after or url.splits):
@@ -45,7 +42,7 @@ def from_url(url: Value, span: Span) -> Host:
 
 def from_remote(address: Value, span: Span) -> Host:
     """For a URL, or `[user@]host:path`."""
-    scp = None if is_url(address) else _SCP.match(_known(address))
+    scp = None if is_url(address) else _SCP.match(known_start(address))
     return _host(scp[1], shown(address), span) if scp else from_url(address, span)
 
 

@@ -17,6 +17,8 @@ def printed(trace: Trace, files: Files) -> Value:
         return trace.found(source, skips_hidden=prints == Output.VISIBLE_PATHS)
     if prints == Output.WORD:
         return files.word(source, scope.cwd)
+    if prints == Output.NUMBER:
+        return Unknown(source, numeric=True)
     if prints == Output.TEMP:
         folder = scope.changed.get("TMPDIR", scope.inherited.get("TMPDIR")) or "/tmp"
         return os.path.join(folder, "tmp.XXXXXXXXXX\n") if isinstance(folder, str) else Unknown(source)

@@ -29,13 +29,17 @@ class Operand(NamedTuple):
     """Set where the entry's `matching` gave it one."""
 
 
+def _is_plain(value: Unknown) -> bool:
+    return value.numeric or bool(value.below)
+
+
 def may_be_flag(value: Value) -> bool:
-    return isinstance(value, Unknown) and not value.below and value.prefix[:1] in ("", "-")
+    return isinstance(value, Unknown) and not _is_plain(value) and value.prefix[:1] in ("", "-")
 
 
 def may_be_many(value: Value) -> bool:
     """Whether it may turn into further words, flags among them."""
-    return isinstance(value, Unknown) and value.splits and not value.below
+    return isinstance(value, Unknown) and value.splits and not _is_plain(value)
 
 
 def split_freely(arguments: Sequence[Value]) -> tuple[list[Value], list[Flag]]:

@@ -16,11 +16,13 @@ class Given(NamedTuple):
     value: Value | None
 
 
-def settle(entry: Entry, given: Sequence[Given], operands: Sequence[Value]) -> tuple[Behaviour, bool]:
+def settle(
+    entry: Entry, given: Sequence[Given], operands: Sequence[Value], rest: Sequence[Value] = ()
+) -> tuple[Behaviour, bool]:
     """How the entry behaves, and whether an unknown value leaves that open."""
     behaviour, uncertain = entry.behaviour, False
     for condition in entry.conditions:
-        holds = _holds(condition, given, operands)
+        holds = _holds(condition, given, operands, rest)
         if holds == _YES:
             behaviour = _changed(behaviour, condition)
         elif holds == _MAYBE and (condition.adds or condition.changes.keys() - {"prints"}):
@@ -38,7 +40,9 @@ def _changed(behaviour: Behaviour, condition: Condition) -> Behaviour:
     )
 
 
-def _holds(condition: Condition, given: Sequence[Given], operands: Sequence[Value]) -> int:
+def _holds(
+    condition: Condition, given: Sequence[Given], operands: Sequence[Value], rest: Sequence[Value]
+) -> int:
     holds = _YES
     for tests in condition.flags:
         holds = min(holds, max((fit for test in tests for fit in _fits(test, given)), default=_NO))
@@ -48,7 +52,7 @@ def _holds(condition: Condition, given: Sequence[Given], operands: Sequence[Valu
         # The last of several values wins, so one that differs (`-X GET -X DELETE`) is enough.
         holds = min(holds, _YES - min(_fits(test, given), default=_NO))
     if condition.arg:
-        holds = min(holds, _any_matches(operands, condition.arg))
+        holds = min(holds, _any_matches([*operands, *rest], condition.arg))
     if condition.first:
         holds = min(holds, _any_matches(operands[:1], condition.first))
     if condition.operands is not None:

@@ -34,7 +34,7 @@ def describe(entry: Entry, argv: Sequence[Value]) -> Description:
         invocation = Invocation(entry.name, tuple(arguments.subcommands), tuple(arguments.flags))
         return Description(invocation, Behaviour(effects), (), arguments.entry)
     placed = arguments.placed
-    behaviour, uncertain = settle(arguments.entry, arguments.given, placed)
+    behaviour, uncertain = settle(arguments.entry, arguments.given, placed, arguments.rest)
     roles = behaviour.args.spread(len(placed))
     uses = [*_flag_uses(arguments, behaviour), *_operand_uses(arguments, roles), *behaviour.touches]
     if behaviour.default and len(placed) < len(behaviour.args.roles):

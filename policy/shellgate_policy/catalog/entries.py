@@ -70,6 +70,7 @@ class Output(StrEnum):
     STDIN = "stdin"
     LINES = "lines"
     WORD = "word"
+    NUMBER = "number"
     TEMP = "temp"
     REPOSITORY = "repository"
 

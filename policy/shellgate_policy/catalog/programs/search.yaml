@@ -21,7 +21,7 @@ programs:
       - {flag: [-r -R -d=rec*, -e -f], args: read-tree...}
       - {flag: -o -n -b -H --label --color --group-separator, prints: unknown}
       - {flag: --exclude --exclude-from, touches: "filter *"}  # may admit files that no --include names
-      - {flag: -c, operands: 1, without: -r -R -d -H -e -f, prints: word}
+      - {flag: -c, operands: 1, without: -r -R -d -H -e -f --label, prints: number}
       - {flag: -l -L, without: --label -c, prints: paths}
 
   rg:

@@ -1,10 +1,11 @@
 # Programs that look at or change processes, the machine and its packages.
 version: 1
 programs:
-  pwd whoami id groups uname arch nproc uptime tty logname locale getconf printenv free vm_stat sw_vers lscpu:
+  pwd whoami id groups uname arch uptime tty logname locale getconf printenv free vm_stat sw_vers lscpu:
     effects: reads-only
     style: open
     args: text...
+  nproc: {effects: reads-only, flags: --all --ignore=, prints: number}
   lsblk lsb_release who w clear tput uuidgen getent pgrep pidof pstree vmstat iostat netstat:
     effects: reads-only
     style: open
@@ -18,11 +19,12 @@ programs:
     flags: >-
       -d|--date= -f|--file=read -I|--iso-8601=? -R|--rfc-email --rfc-3339= -r|--reference=path
       -u|--utc|--universal -v= -s|--set=
-    matching: {"+*": text}
-    prints: word
+    args: text
     when:
       - {flag: -s, effects: privileged}
-      - {arg: "*", effects: privileged}
+      - {first: "[!+]*", effects: privileged}
+      - {first: +%s +%s%N +%s%3N +%Y +%Y%m%d +%Y%m%d%H%M%S, prints: number}
+      - {first: +%F +%Y-%m-%d +%Y%m%d-%H%M%S +%Y%m%d_%H%M%S, prints: word}
   man: {effects: reads-only, flags: -k -f -w -a, args: path..., env: {MAN* PAGER LESS*: unsafe}}
 
   kill pkill killall:
@@ -88,7 +90,7 @@ examples: |
   uname -a                    => reads-only
   ps aux                      => reads-only
   date -u +%F                 => reads-only
-  date 01010000               => privileged, caveat
+  date 01010000               => privileged
   hostname other              => reads-only, caveat
   kill -9 1234                => privileged
   mkfs.ext4 /dev/sda1         => privileged, destructive, write /dev/sda1

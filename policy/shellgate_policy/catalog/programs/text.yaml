@@ -41,7 +41,7 @@ programs:
     flags: -c|--bytes -m|--chars -l|--lines -L|--max-line-length -w|--words --total=
     args: read...
     when:
-      - {operands: 0, prints: word}
+      - {operands: 0, prints: number}
   sort|gsort:
     effects: reads-only
     style: prefixes
@@ -144,7 +144,15 @@ programs:
     flags: -a|--suffix-length= -b|--bytes= -C|--line-bytes= -d -l|--lines|-NUM= -n|--number= -e --verbose
     args: read write
     default: x
-  tr seq expr factor numfmt yes printf echo true false sleep cal bc: {effects: reads-only, style: open, args: text...}
+  seq:
+    effects: reads-only
+    style: open
+    flags: -f|--format= -s|--separator=
+    args: text...
+    when:
+      - {without: -f -s, prints: number}
+      - {arg: "*[!0-9]*", prints: unknown}
+  tr expr factor numfmt yes printf echo true false sleep cal bc: {effects: reads-only, style: open, args: text...}
   envsubst: {effects: reads-only, flags: -v|--variables, args: text}
 
   diff|colordiff:
