@@ -6,6 +6,7 @@ os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
 import pytest
 
 from tests.support.daemon import ALLOW_ALL, Daemon, Home
+from tests.support.sleepers import Sleepers
 
 
 @pytest.fixture
@@ -34,3 +35,10 @@ def daemon(_shared_daemon):
     for grant in client.list_grants():
         client.revoke_grant(grant.grant_id)
     _shared_daemon.home.empty_workspace()
+
+
+@pytest.fixture
+def sleepers():
+    sleepers = Sleepers()
+    yield sleepers
+    sleepers.kill()

@@ -19,7 +19,17 @@ from shellgate_daemon.errors import (
     WithdrawnError,
     as_daemon_error,
 )
-from shellgate_daemon.events import Exited, KillMethod, Output, Progress, Started, Truncated
+from shellgate_daemon.events import (
+    ApprovalPending,
+    ApprovalResolved,
+    Exited,
+    KillMethod,
+    Output,
+    Progress,
+    Started,
+    Truncated,
+)
+from shellgate_daemon.executions.exec_gate import ExecGate
 from shellgate_daemon.executions.job import build_job
 from shellgate_daemon.executions.recorder import Recorder
 from shellgate_daemon.executions.spec import Spec
@@ -60,7 +70,7 @@ class Execution:
         self.exited: Exited | None = None
         self._machinery = machinery
         self._process: Process | None = None
-        self._owners = 0
+        self._owners = self._open_questions = 0
         self._cancellation: DaemonError | None = None
         self._waiting = False
         self.task = asyncio.create_task(self._live())
@@ -147,17 +157,25 @@ class Execution:
         finally:
             self._waiting = False
 
+    def _plan(self, admission: Admission) -> Launch:
+        spec, call, in_force = self.spec, self.spec.call, admission.in_force
+        job, on_exec = build_job(spec, in_force), None
+        if in_force.policy.settings.exec_gate:
+            on_exec = ExecGate(self._machinery.gate, call, admission, job.argv, self._emit_midway).judge
+        wiring = Wiring(bool(call.stdin) or call.interactive, spec.merge_stderr, spec.terminal)
+        mode = sandbox_mode(call, in_force)
+        return Launch(job, wiring, call, admission, self._emit_midway, mode, spec.shadow_id, on_exec)
+
+    def _emit_midway(self, event: GateEvent) -> None:
+        """Time spent waiting for a person does not count towards the timeout."""
+        if self.exited is None:
+            self.events.append(event)
+        self._open_questions += isinstance(event, ApprovalPending) - isinstance(event, ApprovalResolved)
+        if self._process is not None:
+            self._process.pause_timeout(self._open_questions > 0)
+
     async def _run(self, admission: Admission) -> None:
-        spec, call, machinery = self.spec, self.spec.call, self._machinery
-        launch = Launch(
-            job=build_job(spec, admission.in_force),
-            wiring=Wiring(bool(call.stdin) or call.interactive, spec.merge_stderr, spec.terminal),
-            call=call,
-            admission=admission,
-            emit=self.events.append,
-            sandbox=sandbox_mode(call, admission.in_force),
-            shadow_id=spec.shadow_id,
-        )
+        call, machinery, launch = self.spec.call, self._machinery, self._plan(admission)
         runner = machinery.native if launch.sandbox is SandboxMode.NONE else machinery.sandbox
         async with runner.start(launch) as running:
             exited = await self._attend(launch, running)
@@ -179,6 +197,7 @@ class Execution:
             running.shadow_id,
         )
         self._process = process
+        process.pause_timeout(self._open_questions > 0)
         if self._cancellation:
             process.stop()
         self.events.append(self.started)

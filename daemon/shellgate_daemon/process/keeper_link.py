@@ -1,12 +1,14 @@
 """The daemon's end of one keeper's socket."""
 
 import asyncio
+import os
 import pickle
 import socket
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from shellgate_daemon.process.keeper.protocol import HEADER_BYTES, Interrupt, Job, Report, Stop, frame
+from shellgate_daemon.process.exec_listener import ExecListener, OnExec
+from shellgate_daemon.process.keeper.protocol import HEADER_BYTES, Job, Nudge, Report, frame
 
 
 class KeeperLink:
@@ -14,6 +16,8 @@ class KeeperLink:
         self.on_report: Callable[[Report | None], None] | None = None
         """Gets None when the keeper is gone."""
         self.closed = False
+        self.exec_listener: ExecListener | None = None
+        self._first_on_exec: OnExec | None = None
         self._socket = keeper
         self._on_close = on_close
         self._received = b""
@@ -21,7 +25,11 @@ class KeeperLink:
         keeper.setblocking(False)
         self._loop.add_reader(keeper.fileno(), self._read)
 
-    async def assign(self, job: Job, descriptors: Sequence[int]) -> None:
+    async def assign(self, job: Job, descriptors: Sequence[int], on_exec: OnExec | None) -> None:
+        if self.exec_listener is None:
+            self._first_on_exec = on_exec
+        else:
+            self.exec_listener.on_exec = on_exec
         message = frame(job)
         sent = socket.send_fds(self._socket, [message], descriptors)
         if sent < len(message):
@@ -29,7 +37,7 @@ class KeeperLink:
             with self._socket.dup() as sender:
                 await self._loop.sock_sendall(sender, memoryview(message)[sent:])
 
-    def order(self, order: Stop | Interrupt) -> None:
+    def order(self, order: Nudge) -> None:
         with suppress(OSError):
             self._socket.send(frame(order))
 
@@ -39,18 +47,25 @@ class KeeperLink:
             self.closed = True
             self._loop.remove_reader(self._socket.fileno())
             self._socket.close()
+            if self.exec_listener is not None:
+                self.exec_listener.close()
             self._on_close(self)
             self._deliver(None)
 
     def _read(self) -> None:
         try:
-            data = self._socket.recv(4096)
+            data, descriptors, flags, _ = socket.recv_fds(self._socket, 4096, 1)
         except BlockingIOError:
             return
         except OSError:
             data = b""
-        if not data:
+        # A listener is lost if we are out of descriptors, and then no program could start.
+        if not data or flags & socket.MSG_CTRUNC:
             self.close()
+            return
+        if descriptors:
+            os.set_inheritable(descriptors[0], False)
+            self.exec_listener, self._first_on_exec = ExecListener(descriptors[0], self._first_on_exec), None
         self._received += data
         while len(self._received) >= (end := HEADER_BYTES + int.from_bytes(self._received[:HEADER_BYTES])):
             payload, self._received = self._received[HEADER_BYTES:end], self._received[end:]

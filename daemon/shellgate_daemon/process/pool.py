@@ -8,6 +8,7 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 
 from shellgate_daemon.errors import UnavailableError
 from shellgate_daemon.events import KillMethod
+from shellgate_daemon.process.exec_listener import OnExec
 from shellgate_daemon.process.keeper.protocol import Job
 from shellgate_daemon.process.keeper_link import KeeperLink
 from shellgate_daemon.process.nursery_link import NurseryLink
@@ -34,19 +35,23 @@ class KeeperPool:
         self._nursery: NurseryLink | None = self._start_nursery()
 
     @asynccontextmanager
-    async def spawn(self, job: Job, wiring: Wiring) -> AsyncIterator[Process]:
-        """Starts `job`, whose `env` must set MARKER. Leaving the block kills its tree, and waits for that."""
+    async def spawn(self, job: Job, wiring: Wiring, on_exec: OnExec | None = None) -> AsyncIterator[Process]:
+        """Starts `job`, whose `env` must set MARKER. Leaving the block kills its tree, and waits for that.
+
+        With `on_exec`, every program in the tree waits for its answer, the first one too.
+        """
         with ExitStack() as cleanup:
             try:
                 streams = Streams(wiring)
                 cleanup.callback(streams.close)
-                keeper = await self._acquire()
+                keeper = await self._acquire(filtered=on_exec is not None)
                 process = Process(keeper, job, streams)
                 cleanup.callback(self._release, keeper, process)
                 self._running.add(process)
                 await keeper.assign(
-                    job._replace(terminal=streams.is_terminal),
+                    job._replace(terminal=streams.is_terminal, exec_gate=on_exec is not None),
                     [*streams.child_ends, *wiring.extra_descriptors],
+                    on_exec,
                 )
             except ConnectionError as error:
                 raise UnavailableError(
@@ -62,6 +67,8 @@ class KeeperPool:
                 # If this wait is cancelled too, closing the keeper's socket still kills the tree.
                 process.stop()
                 await process.wait()
+                if keeper.exec_listener is not None:
+                    await keeper.exec_listener.release()
 
     async def maintain(self) -> None:
         """Keeps a keeper ready, and lets go of those that a burst left behind."""
@@ -81,8 +88,12 @@ class KeeperPool:
         if self._nursery is not None:
             await self._nursery.close()
 
-    async def _acquire(self) -> KeeperLink:
-        keeper = self._idle.popitem()[0] if self._idle else await self._new_keeper()
+    async def _acquire(self, *, filtered: bool) -> KeeperLink:
+        suitable = (
+            keeper for keeper in reversed(self._idle) if (keeper.exec_listener is not None) == filtered
+        )
+        keeper = next(suitable, None) or await self._new_keeper()
+        self._idle.pop(keeper, None)
         self._busy.add(keeper)
         return keeper
 

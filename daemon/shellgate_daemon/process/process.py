@@ -22,6 +22,8 @@ from shellgate_daemon.process.keeper.protocol import (
     Ended,
     Interrupt,
     Job,
+    NoExecGate,
+    PauseTimeout,
     Report,
     Sample,
     Spawned,
@@ -45,7 +47,8 @@ class Process:
         self._keeper = keeper
         self._job = job
         self._began = time.monotonic()
-        self._failure: SpawnFailed | None = None
+        self._failure: SpawnFailed | NoExecGate | None = None
+        self._timeout_paused = False
         self._answered = asyncio.Event()
         self._over = asyncio.Event()
         self._sweep: asyncio.Task[None] | None = None
@@ -53,6 +56,12 @@ class Process:
 
     async def spawned(self) -> None:
         await self._answered.wait()
+        if isinstance(self._failure, NoExecGate):
+            raise PreconditionError(
+                "NO_EXEC_GATE",
+                f"The policy requires the exec gate, which cannot work here: {self._failure.reason}. "
+                "Run `shellgate doctor`, or set `exec_gate: false`.",
+            )
         if self._failure is not None:
             raise spawn_error(self._failure.errno, self._failure.path, self._job)
 
@@ -66,6 +75,11 @@ class Process:
     def stop(self) -> None:
         if self.ended is None:
             self._keeper.order(Stop())
+
+    def pause_timeout(self, paused: bool) -> None:
+        if self.ended is None and paused != self._timeout_paused:
+            self._timeout_paused = paused
+            self._keeper.order(PauseTimeout(paused))
 
     def interrupt(self) -> None:
         if self.streams.is_terminal:
@@ -82,7 +96,7 @@ class Process:
                 self._end(report)
             case Sample():
                 self.on_sample(report)
-            case SpawnFailed():
+            case SpawnFailed() | NoExecGate():
                 self._failure = report
                 self._keeper.on_report = None
                 self._answered.set()

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 from shellgate_daemon.call import Call
 from shellgate_daemon.gate import Admission, Emit
+from shellgate_daemon.process.exec_listener import OnExec
 from shellgate_daemon.process.keeper.protocol import Job
 from shellgate_daemon.process.pool import KeeperPool
 from shellgate_daemon.process.process import Process
@@ -24,6 +25,7 @@ class Launch:
     """For what the gate has to say while the command runs."""
     sandbox: SandboxMode
     shadow_id: str
+    on_exec: OnExec | None
 
 
 class Running(NamedTuple):
@@ -42,5 +44,5 @@ class NativeRunner:
 
     @asynccontextmanager
     async def start(self, launch: Launch) -> AsyncIterator[Running]:
-        async with self._pool.spawn(launch.job, launch.wiring) as process:
+        async with self._pool.spawn(launch.job, launch.wiring, launch.on_exec) as process:
             yield Running(process)

@@ -32,7 +32,7 @@ class Slots:
         if len(self.queue) >= limits.queued:
             raise ExhaustedError(
                 "QUEUE_FULL",
-                f"{self.running} commands run and {len(self.queue)} wait: the queue is full. Try again later.",
+                f"{self.running} run and {len(self.queue)} wait: the queue is full. Try again later.",
             )
         turn = asyncio.get_running_loop().create_future()
         self.queue.append((limits.running, turn))

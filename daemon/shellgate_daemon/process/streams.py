@@ -43,7 +43,7 @@ class Streams:
         self._input_lock = asyncio.Lock()
         self._input_ready = asyncio.Event()
         self._on_output: Callable[[Stream, bytes], None] = lambda *_: None
-        self._reading = False
+        self._reading = self._mid_line = False
         try:
             if wiring.terminal is None:
                 self._open_pipes(wiring)
@@ -78,7 +78,7 @@ class Streams:
     async def write(self, data: bytes) -> None:
         """Raises OSError if the input is closed first."""
         async with self._input_lock:
-            rest = memoryview(data)
+            rest, self._mid_line = memoryview(data), not data.endswith((b"\n", b"\r", b"\x04"))
             while rest:
                 if self._input is None:
                     raise BrokenPipeError
@@ -89,7 +89,8 @@ class Streams:
 
     async def end_input(self) -> None:
         if self.is_terminal:
-            await self.write(b"\x04")
+            # In the middle of a line, the first Ctrl-D only sends the line.
+            await self.write(b"\x04\x04" if self._mid_line else b"\x04")
         else:
             async with self._input_lock:
                 self._close_input()

@@ -11,14 +11,19 @@ import sys
 from collections.abc import Callable
 from time import monotonic
 
+from shellgate_daemon.process.keeper import seccomp
 from shellgate_daemon.process.keeper.protocol import (
     Cause,
     Ended,
     Interrupt,
     Job,
+    Listening,
+    NoExecGate,
+    PauseTimeout,
     Sample,
     Spawned,
     SpawnFailed,
+    frame,
     next_order,
     tell,
 )
@@ -32,23 +37,39 @@ _POLL_SECONDS = 0.01
 # Lets the `tee` of `make > >(tee log)` finish after the shell has.
 _SETTLE_SECONDS = 0.05
 _GIVE_UP_SECONDS = 5.0
+_NEVER = float("inf")
 _MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 def keep(daemon: socket.socket, find_tree: Callable[[int, Job], Tree]) -> None:
-    wakeup = Wakeup()
+    wakeup, filtered = Wakeup(), False
     while True:
         order, descriptors = next_order(daemon)
         if order is None:
             return
         # Any other order was meant for a job that has ended since.
         if isinstance(order, Job):
+            if order.exec_gate and not filtered and not (filtered := _filter_execs(daemon)):
+                return
             started = monotonic()
             if leader := _start(daemon, order, descriptors):
                 ended = _Watch(daemon, wakeup, order, leader, find_tree(leader, order), started).run()
                 tell(daemon, ended)
                 if ended.survivors:
                     return
+
+
+def _filter_execs(daemon: socket.socket) -> bool:
+    """The keeper filters itself, once, so that its jobs inherit the filter at no cost."""
+    try:
+        listener = seccomp.install()
+    except OSError as error:
+        tell(daemon, NoExecGate(error.strerror or ""))
+        return False
+    socket.send_fds(daemon, [frame(Listening())], [listener])
+    # With no copy left here, the daemon's death makes every execve fail.
+    os.close(listener)
+    return True
 
 
 def _start(daemon: socket.socket, job: Job, descriptors: list[int]) -> int | None:
@@ -76,6 +97,8 @@ class _Watch:
         self._leader = leader
         self._tree = tree
         self._started = started
+        self._deadline = started + job.timeout_ms / 1000
+        self._seconds_left = _NEVER
         self._status: int | None = None
         self._user_seconds = self._system_seconds = 0.0
         self._peak_memory = 0
@@ -99,21 +122,20 @@ class _Watch:
         )
 
     def _wait_for_an_end(self) -> Cause:
-        deadline = self._started + self._job.timeout_ms / 1000
         next_sample = self._started + _SAMPLE_SECONDS
         limited = self._job.memory_bytes is not None or self._job.cpu_seconds is not None
-        next_check = self._started + _LIMIT_CHECK_SECONDS if limited else deadline
+        next_check = self._started + _LIMIT_CHECK_SECONDS if limited else _NEVER
         while True:
-            has_order = self._wakeup.wait(min(deadline, next_sample, next_check) - monotonic(), self._daemon)
+            has_order = self._wakeup.wait(
+                min(self._deadline, next_sample, next_check) - monotonic(), self._daemon
+            )
             self._reap()
             if self._status is not None:
                 return "exit"
-            if has_order:
-                if not isinstance(next_order(self._daemon)[0], Interrupt):
-                    return "stop"
-                self._interrupt()
+            if has_order and not self._obey():
+                return "stop"
             now = monotonic()
-            if now >= deadline:
+            if now >= self._deadline:
                 return "timeout"
             if now >= next_check:
                 if exceeded := self._exceeded_limit():
@@ -123,6 +145,19 @@ class _Watch:
             if now >= next_sample:
                 tell(self._daemon, self._sample(self._tree.members()))
                 next_sample = now + _SAMPLE_SECONDS
+
+    def _obey(self) -> bool:
+        """Carries out the next order. False if it is to stop, or the daemon is gone."""
+        match next_order(self._daemon)[0]:
+            case Interrupt():
+                self._interrupt()
+            case PauseTimeout(paused=True):
+                self._seconds_left, self._deadline = self._deadline - monotonic(), _NEVER
+            case PauseTimeout():
+                self._deadline = monotonic() + self._seconds_left
+            case _:
+                return False
+        return True
 
     def _sample(self, members: dict[int, int]) -> Sample:
         living = self._tree.footprint(members)

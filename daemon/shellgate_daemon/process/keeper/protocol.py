@@ -32,6 +32,8 @@ class Job(NamedTuple):
     """Descriptor 0 becomes its controlling terminal."""
     wrapper_depth: int = 0
     """Levels at the top of the tree that belong to a sandbox. Only SIGKILL is sent to them."""
+    exec_gate: bool = False
+    """Every execve waits for the daemon. A keeper that has run such a job can run no other kind."""
 
 
 class Stop(NamedTuple):
@@ -42,6 +44,14 @@ class Interrupt(NamedTuple):
     pass
 
 
+class PauseTimeout(NamedTuple):
+    paused: bool
+
+
+class Listening(NamedTuple):
+    """Comes with the exec gate's listener, before a keeper's first job that needs it."""
+
+
 class Spawned(NamedTuple):
     pid: int
 
@@ -49,6 +59,10 @@ class Spawned(NamedTuple):
 class SpawnFailed(NamedTuple):
     errno: int
     path: str
+
+
+class NoExecGate(NamedTuple):
+    reason: str
 
 
 class Sample(NamedTuple):
@@ -70,8 +84,9 @@ class Ended(NamedTuple):
     survivors: int = 0
 
 
-Order: TypeAlias = Job | Stop | Interrupt
-Report: TypeAlias = Spawned | SpawnFailed | Sample | Ended
+Nudge: TypeAlias = Stop | Interrupt | PauseTimeout
+Order: TypeAlias = Job | Nudge
+Report: TypeAlias = Listening | Spawned | SpawnFailed | NoExecGate | Sample | Ended
 
 
 def frame(message: Order | Report) -> bytes:

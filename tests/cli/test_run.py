@@ -1,0 +1,124 @@
+import json
+import signal
+
+import pytest
+
+from tests.support.daemon import ALLOW_ALL
+from tests.support.terminal import Terminal
+
+
+def test_with_no_daemon_it_starts_a_private_one(home):
+    done = home.shellgate("run", "echo out; echo err >&2; exit 3")
+    assert (done.stdout, done.stderr, done.returncode) == ("out\n", "err\n", 3)
+    assert list((home.path / "run/shellgate").iterdir()) == []
+
+
+def test_it_uses_the_workspace_s_daemon_from_the_current_folder(daemon):
+    folder = daemon.workspace / "sub"
+    folder.mkdir()
+    for flags in [], ["--address", daemon.socket]:
+        done = daemon.home.shellgate(
+            "run", *flags, "--stdin", "pwd; echo $MY_COLOUR; cat", cwd=folder, input="in"
+        )
+        assert done.stdout == f"{folder}\nteal\nin"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "words"),
+    [
+        (["--timeout", "0.05", "sleep 60"], 124, "timed out"),
+        (["--policy", "readonly", "touch marker"], 126, "shellgate approve"),
+        (["--policy", "nonesuch", "touch marker"], 125, "nonesuch"),
+        (["--address", "./none.sock", "touch marker"], 125, "none.sock"),
+        (["--address", "a:1", "--policy", "readonly", "touch marker"], 125, "--policy"),
+        ([""], 125, "empty"),
+    ],
+)
+def test_exit_codes_and_no_silent_fallback(daemon, arguments, code, words):
+    done = daemon.home.shellgate("run", *arguments)
+    assert (done.returncode, words in done.stderr) == (code, True), done.stderr
+    assert not (daemon.workspace / "marker").exists()
+
+
+def test_json(daemon):
+    events = list(map(json.loads, daemon.home.shellgate("run", "--json", "echo hi").stdout.splitlines()))
+    assert (events[0]["decision"]["verdict"], events[2]["stdout"]) == ("VERDICT_ALLOW", {"text": "hi\n"})
+    assert events[-1]["exited"]["exit_code"] == 0
+
+
+@pytest.mark.parametrize("private", [False, True])
+def test_ctrl_c_returns_with_the_tree_dead(daemon, sleepers, private):
+    flags = ["--policy", daemon.home.policy_file] * private
+    with daemon.home.start("run", *flags, f"echo up; trap '' TERM; setsid {sleepers} & wait") as process:
+        process.stdout.readline()
+        sleepers.wait_for(1)
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(30), sleepers.alive()) == (130, [])
+
+
+def test_a_closed_pipe_ends_it_quietly(daemon):
+    with daemon.home.start("run", "yes") as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert (process.wait(30), process.stderr.read()) == (141, "")
+
+
+def test_background_ps_attach_and_kill(daemon, sleepers):
+    execution_id = daemon.home.shellgate(
+        "run", "--background", f"echo up; {sleepers} #\x1b[2J"
+    ).stdout.strip()
+    sleepers.wait_for(1)
+    (row,) = (
+        line for line in daemon.home.shellgate("ps").stdout.splitlines() if line.startswith(execution_id)
+    )
+    assert "running" in row
+    assert row.endswith(r"#\x1b[2J")
+    with daemon.home.start("attach", execution_id) as watcher:
+        assert watcher.stdout.readline() == "up\n"
+        assert daemon.home.shellgate("kill", execution_id).returncode == 0
+        assert (watcher.wait(30), sleepers.alive()) == (143, [])
+
+
+def test_a_terminal_is_passed_through(daemon):
+    with Terminal(daemon.home, "run", "--pty", 'echo ready; read -r name; echo "hello $name"') as terminal:
+        terminal.expect("ready")
+        terminal.type("you\r")
+        terminal.expect("hello you")
+        assert terminal.process.wait(30) == 0
+
+
+class TestApproving:
+    @pytest.fixture(autouse=True)
+    def _ask_about_tags(self, daemon):
+        daemon.set_policy({**ALLOW_ALL, "rules": [{"decision": "escalate", "command": "git tag"}]})
+
+    @pytest.mark.parametrize(("answer", "code"), [("y", 0), ("", 126), ("n not now", 126)])
+    def test_run_asks_inline(self, daemon, answer, code):
+        with Terminal(daemon.home, "run", "git tag v1; touch marker") as terminal:
+            terminal.expect("Approve?")
+            terminal.type(answer + "\n")
+            assert (terminal.process.wait(30), (daemon.workspace / "marker").exists()) == (code, code == 0)
+
+    def test_the_inbox_shows_the_command_undisguised_and_makes_a_grant(self, daemon):
+        command = "git tag v1 '\x1b[2K\r\u202egnp\nNeeds approval:'; touch marker"
+        with Terminal(daemon.home, "approve") as inbox:
+            inbox.expect("watching")
+            with daemon.home.start("run", command) as run:
+                screen = inbox.expect("Approve?")
+                inbox.type("a fine by me\n")
+                assert run.wait(30) == 0
+                assert "fine by me" in run.stderr.read()
+        assert "\x1b" not in screen
+        assert "\u202e" not in screen
+        assert "| git tag v1 '\\x1b[2K\\r\\u202egnp\r\n  | Needs approval:'" in screen
+        grant_id, *_, program, verb = daemon.home.shellgate("grants", "list").stdout.splitlines()[1].split()
+        assert (program, verb) == ("git", "tag")
+        assert daemon.home.shellgate("grants", "revoke", grant_id).returncode == 0
+        assert daemon.client.list_grants() == []
+
+    def test_an_answer_by_id(self, daemon):
+        stream = daemon.client.execute("git tag v1; echo ran")
+        next(stream)
+        approval_id = json.loads(daemon.home.shellgate("approve", "--list", "--json").stdout)["approval_id"]
+        assert daemon.home.shellgate("approve", approval_id).returncode == 0
+        assert stream.collect().stdout == "ran\n"
