@@ -37,12 +37,13 @@ class GrepRequest(_message.Message):
     FIXED_STRINGS_FIELD_NUMBER: _builtins.int
     CONTEXT_LINES_FIELD_NUMBER: _builtins.int
     MAX_MATCHES_FIELD_NUMBER: _builtins.int
+    WORKING_DIR_FIELD_NUMBER: _builtins.int
     pattern: _builtins.str
     """A regular expression in ripgrep's syntax."""
     path: _builtins.str
-    """A file or folder, absolute or relative to the workspace. By default, the workspace."""
+    """A file or folder, absolute or relative to `working_dir`, which is also the default."""
     include: _builtins.str
-    """Search only files that match this glob, such as "*.{ts,tsx}"."""
+    """Search only files that match this glob, such as "*.{ts,tsx}". One with a slash starts at `path`."""
     workspace: _builtins.str
     """The folder that the policy treats as the project: a served folder, or one below it.
     By default, the served folder that holds the working directory, else the first.
@@ -62,9 +63,11 @@ class GrepRequest(_message.Message):
     fixed_strings: _builtins.bool
     """Take `pattern` as plain text."""
     context_lines: _builtins.int
-    """Also send this many lines before and after each match."""
+    """Also send this many lines before and after each match. At most 100."""
     max_matches: _builtins.int
-    """Zero takes the policy's default."""
+    """Zero takes the policy's default. At most 100,000."""
+    working_dir: _builtins.str
+    """Absolute or relative to the workspace. By default, the workspace."""
     def __init__(
         self,
         *,
@@ -81,10 +84,11 @@ class GrepRequest(_message.Message):
         fixed_strings: _builtins.bool = ...,
         context_lines: _builtins.int = ...,
         max_matches: _builtins.int = ...,
+        working_dir: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["context_lines", b"context_lines", "description", b"description", "fail_on_escalate", b"fail_on_escalate", "fixed_strings", b"fixed_strings", "ignore_case", b"ignore_case", "include", b"include", "max_matches", b"max_matches", "message_id", b"message_id", "path", b"path", "pattern", b"pattern", "session_id", b"session_id", "timeout_ms", b"timeout_ms", "workspace", b"workspace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["context_lines", b"context_lines", "description", b"description", "fail_on_escalate", b"fail_on_escalate", "fixed_strings", b"fixed_strings", "ignore_case", b"ignore_case", "include", b"include", "max_matches", b"max_matches", "message_id", b"message_id", "path", b"path", "pattern", b"pattern", "session_id", b"session_id", "timeout_ms", b"timeout_ms", "working_dir", b"working_dir", "workspace", b"workspace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -136,7 +140,7 @@ class Skipped(_message.Message):
 
     MESSAGE_FIELD_NUMBER: _builtins.int
     message: _builtins.str
-    """ripgrep's message, which names it."""
+    """Its path, a colon, and the cause."""
     def __init__(
         self,
         *,

@@ -32,6 +32,7 @@ class FetchRequest(_message.Message):
     MESSAGE_ID_FIELD_NUMBER: _builtins.int
     DESCRIPTION_FIELD_NUMBER: _builtins.int
     FAIL_ON_ESCALATE_FIELD_NUMBER: _builtins.int
+    WORKING_DIR_FIELD_NUMBER: _builtins.int
     url: _builtins.str
     """An http or https URL."""
     format: _builtins.str
@@ -50,6 +51,8 @@ class FetchRequest(_message.Message):
     """What the call is for, shown to approvers."""
     fail_on_escalate: _builtins.bool
     """Refuse at once instead of waiting for a person."""
+    working_dir: _builtins.str
+    """Where the caller works. It only chooses the default `workspace`."""
     def __init__(
         self,
         *,
@@ -61,10 +64,11 @@ class FetchRequest(_message.Message):
         message_id: _builtins.str = ...,
         description: _builtins.str = ...,
         fail_on_escalate: _builtins.bool = ...,
+        working_dir: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "fail_on_escalate", b"fail_on_escalate", "format", b"format", "message_id", b"message_id", "session_id", b"session_id", "timeout_ms", b"timeout_ms", "url", b"url", "workspace", b"workspace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "fail_on_escalate", b"fail_on_escalate", "format", b"format", "message_id", b"message_id", "session_id", b"session_id", "timeout_ms", b"timeout_ms", "url", b"url", "working_dir", b"working_dir", "workspace", b"workspace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -141,7 +145,7 @@ class FetchResponse(_message.Message):
 
     @_builtins.property
     def fetched(self) -> Global___Fetched:
-        """Sent before the content."""
+        """Sent before the content, and before the error that an HTTP failure ends with."""
 
     @_builtins.property
     def content(self) -> _events_pb2.Chunk:

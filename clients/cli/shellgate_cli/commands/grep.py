@@ -1,0 +1,85 @@
+"""`shellgate grep`."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from shellgate_cli.connection import TIMED_OUT, Address, Json, PolicyName, connect_or_serve
+from shellgate_cli.terminal import note, visible
+from shellgate_cli.tool_calls import SessionId, Timeout, exit_with, follow, write
+
+if TYPE_CHECKING:
+    from shellgate.v1.search_pb2 import GrepResponse, Line
+
+app = typer.Typer()
+
+_NO_MATCH = 1
+_MAX_UINT32 = 2**32 - 1
+
+
+@app.command()
+def grep(
+    pattern: Annotated[str, typer.Argument(help="A regex. Put -- before one that starts with a dash.")],
+    path: Annotated[str, typer.Argument(help="A file or folder. By default, this folder.")] = "",
+    address: Address = None,
+    policy: PolicyName = None,
+    as_json: Json = False,
+    include: Annotated[str, typer.Option(metavar="GLOB", help="Search only the files that match.")] = "",
+    ignore_case: Annotated[bool, typer.Option("--ignore-case", "-i", help="Match either case.")] = False,
+    fixed_strings: Annotated[
+        bool, typer.Option("--fixed-strings", "-F", help="Take the pattern as plain text.")
+    ] = False,
+    context: Annotated[
+        int, typer.Option("--context", "-C", metavar="N", min=0, max=_MAX_UINT32, help="Lines around each.")
+    ] = 0,
+    max_matches: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=_MAX_UINT32, help="By default, the policy's.")
+    ] = None,
+    timeout: Timeout = None,
+    session_id: SessionId = "",
+) -> None:
+    """Search the files that the policy lets you read.
+
+    Exits with 0 if a line matched, 1 if none did, 124 on timeout, 125 on a fault and 126 when refused.
+    """
+    options = {
+        "path": path,
+        "include": include,
+        "ignore_case": ignore_case,
+        "fixed_strings": fixed_strings,
+        "context_lines": context,
+        "max_matches": max_matches or 0,
+        "timeout_ms": round((timeout or 0) * 1000),
+        "session_id": session_id,
+    }
+    exit_with(_grep(address, policy, pattern, options, as_json))
+
+
+async def _grep(
+    address: str | None, policy: str | None, pattern: str, options: dict[str, Any], as_json: bool
+) -> int:
+    async with connect_or_serve(address, policy) as connection:
+        options["working_dir"] = connection.cwd
+        last = await follow(connection.client, connection.client.grep(pattern, **options), _show, as_json)
+    return TIMED_OUT if last.finished.timed_out else 0 if last.finished.matches else _NO_MATCH
+
+
+def _show(event: "GrepResponse") -> None:
+    match event.WhichOneof("event"):
+        case "match":
+            _show_line(event.match, ":")
+        case "context":
+            _show_line(event.context, "-")
+        case "skipped":
+            note(f"skipped {event.skipped.message}")
+        case "finished" if event.finished.timed_out:
+            note("timed out; there may be more matches")
+        case "finished" if event.finished.truncated:
+            note(f"there are more than {event.finished.matches} matches; narrow it or raise --max-matches")
+
+
+def _show_line(line: "Line", separator: str) -> None:
+    path = line.raw_path.decode(errors="surrogateescape") or line.path
+    fields = [visible(path) if sys.stdout.isatty() else path, str(line.line_number), line.line]
+    write(separator.join(fields) + " [...]" * line.truncated + "\n")
