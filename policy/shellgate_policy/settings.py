@@ -60,6 +60,9 @@ class SandboxSettings:
     mode: SandboxMode = SandboxMode.NONE
     writable: tuple[str, ...] = ()
     hidden: tuple[str, ...] = ()
+    """Like `writable`, absolute paths."""
+    allow_unknown: bool = False
+    """A confined command is not asked about for what cannot be known of it."""
 
 
 @dataclass(frozen=True, slots=True)

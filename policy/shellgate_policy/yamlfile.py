@@ -15,7 +15,7 @@ import yaml
 from shellgate_policy.errors import PolicyError, suggest
 
 MAX_BYTES = 4 << 20
-MAX_NODES = 500_000
+MAX_NODES = 200_000
 MAX_DEPTH = 32
 
 _BOMS = (

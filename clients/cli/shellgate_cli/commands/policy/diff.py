@@ -10,8 +10,6 @@ from functools import cache, partial
 from typing import Annotated, NamedTuple
 
 import typer
-from shellgate_policy.judge import Judge
-from shellgate_policy.rules.layers import Policy, Sources, load_policy
 
 from shellgate_cli.audit_options import Since, StateDir
 from shellgate_cli.terminal import fail, note, visible
@@ -20,7 +18,9 @@ from shellgate_daemon.errors import DaemonError
 from shellgate_policy.decision import Decision
 from shellgate_policy.environment import inherited
 from shellgate_policy.errors import PolicyError
+from shellgate_policy.judge import Judge
 from shellgate_policy.requests import Context, Script
+from shellgate_policy.rules.layers import Policy, Sources, load_policy
 from shellgate_policy.settings import SandboxMode
 
 app = typer.Typer()

@@ -1,0 +1,94 @@
+"""`shellgate check`: decides on commands, with no daemon and without running them."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from shellgate_cli.commands.policy.options import (
+    ManagedOption,
+    PolicyOption,
+    WorkspaceOption,
+    load,
+    workspace_of,
+)
+from shellgate_cli.terminal import fail
+
+if TYPE_CHECKING:
+    from shellgate_policy.decision import Decision
+
+app = typer.Typer()
+
+_EXIT_CODES = {"allow": 0, "deny": 1, "escalate": 3}
+
+
+@app.command()
+def check(
+    command: Annotated[str | None, typer.Argument(help="A shell script, in quotes.")] = None,
+    policy: PolicyOption = None,
+    managed: ManagedOption = None,
+    workspace: WorkspaceOption = None,
+    principal: Annotated[str | None, typer.Option(help="Who asks. By default, the local user.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the decision as JSON.")] = False,
+    batch: Annotated[
+        bool, typer.Option("--batch", help='Decide on JSON lines of {"command"} from stdin.')
+    ] = False,
+) -> None:
+    """Show what the policy says of a command. Exits 0 for allow, 1 for deny, 3 for escalate, 2 on error."""
+    if batch == (command is not None):
+        fail("give one command in quotes, or --batch")
+    from shellgate_cli import explain
+    from shellgate_policy.environment import inherited
+    from shellgate_policy.judge import Judge
+    from shellgate_policy.requests import Context, Script
+    from shellgate_policy.settings import SandboxMode
+
+    folder = workspace_of(workspace)
+    loaded = load(policy, managed, folder)
+    environ = inherited(os.environ, loaded.settings.env)
+    confined = loaded.settings.sandbox.mode != SandboxMode.NONE
+    context = Context(folder, folder, environ, _local_user() if principal is None else principal, confined)
+    with closing(Judge(workers=1)) as judge:
+        if command is None:
+            _answer_lines(lambda text: judge.decide(loaded, Script(text), context), loaded.revision)
+            return
+        decision = judge.decide(loaded, Script(command), context)
+    typer.echo(json.dumps(explain.as_json(decision)) if as_json else explain.explain(command, decision))
+    raise typer.Exit(_EXIT_CODES[str(decision.verdict)])
+
+
+def _local_user() -> str:
+    import pwd
+
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        return str(os.getuid())
+
+
+def _answer_lines(decide: "Callable[[str], Decision]", revision: str) -> None:
+    from shellgate_cli.explain import as_json
+
+    for number, line in enumerate(sys.stdin.buffer, 1):
+        if not line.strip():
+            continue
+        answer: dict[str, Any]
+        try:
+            text = _command_in(line)
+        except (ValueError, RecursionError) as error:
+            reason = f'Line {number} is not a JSON object such as {{"command": "ls"}}: {error}.'
+            answer = {"verdict": "deny", "reason": reason, "revision": revision, "actions": []}
+        else:
+            answer = as_json(decide(text))
+        print(json.dumps(answer), flush=True)
+
+
+def _command_in(line: bytes) -> str:
+    row = json.loads(line.decode("utf-8-sig"))
+    if not isinstance(row, dict) or not isinstance(command := row.get("command"), str):
+        raise ValueError("it has no text under `command`")
+    return command

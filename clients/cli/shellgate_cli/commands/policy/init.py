@@ -1,0 +1,59 @@
+"""`shellgate policy init`: writes a policy to start from."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from shellgate_cli.terminal import fail, visible
+
+app = typer.Typer()
+
+_USER = """\
+# Within a file the strictest matching rule wins. Where none matches, the preset decides.
+# Try a command with: shellgate check 'COMMAND'
+version: 1
+extends: {preset}
+rules:
+  - id: no-force-push
+    decision: deny
+    command: git push --force
+    reason: Push a new commit, or ask the user.
+    examples:
+      match: [git -C api push -f origin main]
+      no_match: [git push origin docs-fixes]
+  # - {{decision: allow, command: [git fetch, npm ci]}}
+  # - {{decision: allow, host: "*.python.org"}}
+  # - {{decision: deny, read: "**/*.pem", unless: "tests/**"}}
+"""
+_PROJECT = """\
+# This project's rules. They can only tighten each user's own policy.
+# Try a command with: shellgate check 'COMMAND'
+version: 1
+rules:
+  # - {decision: escalate, write: "migrations/**", reason: Migrations need a review.}
+  # - {decision: deny, command: npm publish, reason: Releases are made by CI.}
+"""
+
+
+@app.command()
+def init(
+    file: Annotated[Path | None, typer.Argument(help="By default, the user's config file.")] = None,
+    preset: Annotated[str, typer.Option(help="The preset to extend.")] = "developer",
+    project: Annotated[bool, typer.Option("--project", help="Write .shellgate.yaml here.")] = False,
+) -> None:
+    """Write a policy to start from. It never overwrites one."""
+    from shellgate_policy.errors import suggest
+    from shellgate_policy.rules.builtin import PROJECT_FILE
+    from shellgate_policy.rules.layers import PRESETS, user_file
+
+    if preset not in PRESETS:
+        fail(f"there is no preset `{preset}`. {suggest(preset, PRESETS)}")
+    path = file or Path(PROJECT_FILE if project else user_file())
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as output:
+            output.write(_PROJECT if project or path.name == PROJECT_FILE else _USER.format(preset=preset))
+    except OSError as error:
+        fail(f"{path} was not written: {error.strerror}")
+    print(f"Wrote {visible(str(path))}")

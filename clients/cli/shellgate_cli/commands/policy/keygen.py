@@ -1,0 +1,33 @@
+"""`shellgate policy keygen`."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from shellgate_cli.terminal import fail, note
+from shellgate_policy.errors import PolicyError
+
+app = typer.Typer()
+
+
+def passphrase() -> bytes | None:
+    """From the environment, since other users can read a command line."""
+    return os.environb.get(b"SHELLGATE_KEY_PASSPHRASE") or None
+
+
+@app.command()
+def keygen(
+    key_file: Annotated[str, typer.Argument(metavar="KEY_FILE", help="Where to write the private key.")],
+) -> None:
+    """Make a key for signing bundles, and print its public half.
+
+    The private key is encrypted if SHELLGATE_KEY_PASSPHRASE is set.
+    """
+    from shellgate_daemon.fleet import keys
+
+    try:
+        print(keys.public_text(keys.generate(key_file, passphrase()).public_key()))
+    except PolicyError as error:
+        fail(str(error), 1)
+    note(f"List this line under `keys` in each machine's subscription. Keep {key_file} off those machines.")

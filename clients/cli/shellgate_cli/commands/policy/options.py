@@ -1,0 +1,47 @@
+"""The options that choose a policy, and loading it without a daemon."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from shellgate_cli.terminal import fail
+
+if TYPE_CHECKING:
+    from shellgate_policy.rules.layers import Policy
+
+PolicyOption = Annotated[
+    str | None,
+    typer.Option(
+        "--policy",
+        metavar="FILE|PRESET",
+        help="The user's policy. By default the config file, else developer.",
+    ),
+]
+ManagedOption = Annotated[
+    list[str] | None,
+    typer.Option("--managed-policy", metavar="FILE", help="A further policy that can only tighten."),
+]
+WorkspaceOption = Annotated[
+    Path | None, typer.Option("--workspace", metavar="DIR", help="By default, the current folder.")
+]
+
+
+def workspace_of(option: Path | None) -> str:
+    if not os.path.isdir(option or "."):
+        fail(f"the workspace {option} is not a folder")
+    try:
+        return os.path.realpath(option or ".")
+    except OSError:
+        fail("the current folder no longer exists; name one with --workspace")
+
+
+def load(policy: str | None, managed: list[str] | None, workspace: str, failure: int = 2) -> "Policy":
+    from shellgate_policy.errors import PolicyError
+    from shellgate_policy.rules.layers import Sources, load_policy
+
+    try:
+        return load_policy(Sources(policy, tuple(managed or ())), workspace)
+    except PolicyError as error:
+        fail(str(error), failure)

@@ -1,0 +1,15 @@
+"""`shellgate policy schema`: the policy file's JSON Schema."""
+
+import json
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command()
+def schema() -> None:
+    """Print a JSON Schema of the policy file, for editors."""
+    from shellgate_policy.rules.format import json_schema
+
+    print(json.dumps(json_schema(), indent=2))

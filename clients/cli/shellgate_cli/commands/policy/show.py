@@ -1,0 +1,44 @@
+"""`shellgate policy show`: the layers in force, and the settings that they add up to."""
+
+from typing import Annotated, Any
+
+import typer
+
+from shellgate_cli.commands.policy.options import (
+    ManagedOption,
+    PolicyOption,
+    WorkspaceOption,
+    load,
+    workspace_of,
+)
+from shellgate_cli.terminal import note, visible
+
+app = typer.Typer()
+
+
+@app.command()
+def show(
+    name: Annotated[str | None, typer.Argument(metavar="[FILE|PRESET]", help="The same as --policy.")] = None,
+    policy: PolicyOption = None,
+    managed: ManagedOption = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Print each layer's files, then the settings in force."""
+    from shellgate_policy.rules.combine import flattened
+
+    loaded = load(name or policy, managed, workspace_of(workspace))
+    for chain in loaded.layers:
+        for index, document in enumerate(chain.documents):
+            print(visible(f"--- # {chain.layer} layer{', extended' if index else ''}: {document.name}"))
+            print(visible("\n".join(document.text.splitlines()), keep="\n\t"), end="\n\n")
+    print(f"# Settings in force, at revision {loaded.revision}:")
+    for key, value in flattened(loaded.settings).items():
+        print(visible(f"#   {key}: {_spelled(value)}"))
+    for warning in loaded.warnings:
+        note(warning)
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, tuple | dict):
+        return f"[{', '.join(value)}]"
+    return str(getattr(value, "name", value)).lower().replace("_", "-")

@@ -1,0 +1,34 @@
+"""`shellgate policy validate`: loads a policy as the daemon would."""
+
+from typing import Annotated
+
+import typer
+
+from shellgate_cli.commands.policy.options import (
+    ManagedOption,
+    PolicyOption,
+    WorkspaceOption,
+    load,
+    workspace_of,
+)
+from shellgate_cli.terminal import note, visible
+
+app = typer.Typer()
+
+
+@app.command()
+def validate(
+    files: Annotated[list[str] | None, typer.Argument(help="By default, the policy in force here.")] = None,
+    policy: PolicyOption = None,
+    managed: ManagedOption = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Check policy files and their examples. Exits 2 if one is wrong."""
+    for source in files or [policy]:
+        loaded = load(source, managed, workspace_of(workspace))
+        for warning in loaded.warnings:
+            note(warning)
+        for chain in loaded.layers:
+            first = chain.documents[0]
+            count = len(first.rules)
+            print(visible(f"{first.name}: valid, {count} rule{'' if count == 1 else 's'}"))

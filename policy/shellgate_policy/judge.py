@@ -1,0 +1,97 @@
+"""Decides within hard bounds: ordinary commands in this process, the rest in a worker that can be killed."""
+
+import threading
+from typing import TYPE_CHECKING
+
+from shellgate_policy.budget import Budget
+from shellgate_policy.decision import Decision
+from shellgate_policy.requests import Argv, Context, Exec, Request, Script
+from shellgate_policy.rules.decide import decide, unreadable
+from shellgate_policy.rules.policy import Policy
+
+if TYPE_CHECKING:
+    from shellgate_policy.worker import Worker
+
+# The parser's worst inputs are quadratic, and take a few milliseconds at this size.
+QUICK_PARSER_BYTES = 640
+QUICK_STEPS = 800
+QUICK_CHARACTERS = 16_384
+
+
+class Judge:
+    """Thread-safe. A decision in a worker gets `cpu_seconds`, and five times that for each MiB of script."""
+
+    def __init__(self, workers: int = 2, cpu_seconds: float = 3.0) -> None:
+        self._cpu_seconds = cpu_seconds
+        self._places = threading.Semaphore(workers)
+        self._lock = threading.Lock()
+        self._idle: list[Worker] = []
+        self._started: set[Worker] = set()
+        self._closed = False
+
+    def decide(self, policy: Policy, request: Request, context: Context) -> Decision:
+        return self.try_decide(policy, request, context) or self.decide_in_worker(policy, request, context)
+
+    def try_decide(self, policy: Policy, request: Request, context: Context) -> Decision | None:
+        """Decides in this process, or gives None if that would take more than a few milliseconds."""
+        if _size(request) > QUICK_CHARACTERS:
+            return None
+        try:
+            return decide(policy, request, context, Budget(QUICK_PARSER_BYTES, QUICK_STEPS))
+        except Exception:
+            # Over budget, or a fault, which the worker will meet again and report.
+            return None
+
+    def decide_in_worker(self, policy: Policy, request: Request, context: Context) -> Decision:
+        """Blocks without holding the GIL. A crash or an overrun makes the script unreadable."""
+        from shellgate_policy.worker import WorkerError
+
+        seconds = self._cpu_seconds * (1 + 5 * _size(request) / (1 << 20))
+        with self._places:
+            worker = None
+            try:
+                worker = self._take()
+                return worker.ask(policy, request, context, seconds)
+            except (WorkerError, OSError) as error:
+                return unreadable(policy, context, f"{error}. Split it into simpler commands")
+            finally:
+                if worker:
+                    self._give_back(worker)
+
+    def _take(self) -> "Worker":
+        from shellgate_policy.worker import Worker, WorkerError
+
+        with self._lock:
+            if self._closed:
+                raise WorkerError("shellgate is shutting down")
+            while self._idle:
+                if (worker := self._idle.pop()).is_usable():
+                    return worker
+                self._discard(worker)
+            self._started.add(worker := Worker())
+            return worker
+
+    def _give_back(self, worker: "Worker") -> None:
+        with self._lock:
+            if worker.is_usable() and not self._closed:
+                self._idle.append(worker)
+            else:
+                self._discard(worker)
+
+    def _discard(self, worker: "Worker") -> None:
+        self._started.remove(worker)
+        worker.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            while self._idle:
+                self._discard(self._idle.pop())
+            for worker in self._started:
+                worker.kill()
+
+
+def _size(request: Request) -> int:
+    if isinstance(request, Script):
+        return len(request.text) + (len(request.stdin) if isinstance(request.stdin, str) else 0)
+    return sum(map(len, request.argv)) if isinstance(request, Argv | Exec) else 0

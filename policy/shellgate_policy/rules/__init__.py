@@ -1,0 +1,1 @@
+"""Loads policy files, matches their rules against actions, and combines the layers."""

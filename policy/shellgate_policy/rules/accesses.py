@@ -1,0 +1,149 @@
+"""What the layers say of a read or a write."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from shellgate_policy.actions import Read, Write
+from shellgate_policy.budget import Budget
+from shellgate_policy.decision import Verdict
+from shellgate_policy.rules import disk
+from shellgate_policy.rules.globs import MAYBE, YES
+from shellgate_policy.rules.model import Finding, Hit, Rule
+from shellgate_policy.rules.paths import PathIndex, Position, is_within
+from shellgate_policy.rules.rulebook import Rulebook, Stack
+from shellgate_policy.values import Unknown
+
+
+def _unsure(finding: Finding) -> Finding:
+    return finding._replace(verdict=Verdict.ESCALATE, sure=False)
+
+
+def _stops(findings: list[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.verdict != Verdict.ALLOW]
+
+
+class Access:
+    """One read or write, and the findings on it."""
+
+    def __init__(self, action: Read | Write, stacks: Sequence[Stack], workspace: str, budget: Budget) -> None:
+        self._action = action
+        self._stacks = stacks
+        self._workspace = workspace
+        self._budget = budget
+        self._writing = isinstance(action, Write)
+        self._deletes = isinstance(action, Write) and action.deletes
+        self._names_only = isinstance(action, Read) and action.names_only
+        self.target: str | None = None
+        """Where a known path leads."""
+        path = action.path
+        self.findings = self._known(path, action.recursive) if isinstance(path, str) else self._unknown(path)
+
+    def _index(self, book: Rulebook) -> PathIndex:
+        return book.writes if self._writing else book.reads
+
+    def _known(self, path: str, recursive: bool) -> list[Finding]:
+        self._budget.spend(2 + path.count("/") // 4)
+        # Removing a link leaves its target alone.
+        spellings, target = disk.resolve(path, self._workspace, follow_last=not self._deletes)
+        if target is None or (disk.is_descriptor(target) and not self._is_device(target)):
+            return self._anywhere()
+        self.target = target
+        findings = self._at(target)
+        for spelling in spellings:
+            findings += _stops(self._at(spelling, defaults=False))
+        if recursive and not any(finding.verdict == Verdict.DENY for finding in findings):
+            findings += self._below(target)
+        if self._writing and not self._deletes:
+            findings += self._planted(target, recursive)
+        return findings
+
+    def _is_device(self, path: str) -> bool:
+        return not self._deletes and disk.is_device(path, writing=self._writing)
+
+    def _at(self, path: str, *, defaults: bool = True) -> list[Finding]:
+        outside = defaults and not is_within(path, self._workspace) and not self._is_device(path)
+        findings: list[Finding] = []
+        for stack in self._stacks:
+            for book in stack.books:
+                rules = self._rules_at(self._index(book), path)
+                if rules and stack.settle(book, [Hit(rule, YES) for rule in rules], findings):
+                    break
+            else:
+                if outside and stack.outside_workspace:
+                    findings.append(stack.outside_workspace)
+        return findings
+
+    def _rules_at(self, index: PathIndex, path: str) -> list[Rule]:
+        position = index.at(path)
+        rules = position.rules() if position.matched else []
+        if rules and self._names_only and not os.path.isdir(path):
+            # That a file exists is a fact about its folder: `ls .env` tells no secret.
+            around = index.at(os.path.dirname(path)).rules()
+            return [rule for rule in rules if rule.decision == Verdict.ALLOW or rule in around]
+        return rules
+
+    def _positions(self, path: str) -> Iterator[tuple[Stack, Rulebook, Position]]:
+        """In each file that has a say on what lies below `path`."""
+        for stack in self._stacks:
+            for book in stack.books:
+                position = self._index(book).at(path)
+                yield stack, book, position
+                if any(not rule.unless for rule in position.matched):
+                    break
+
+    def _below(self, root: str) -> list[Finding]:
+        """On what exists below a folder."""
+        action = self._action
+        start = Position.joined([position for _, _, position in self._positions(root)])
+        if not (start.stops_below() or any(rule.unless for rule in start.matched)) or not os.path.isdir(root):
+            return []
+        only = disk.Filter()
+        if isinstance(action, Read):
+            only = disk.Filter(action.skips_hidden, action.named, files_only=not action.names_only)
+        # A program that skips hidden files skips ignored ones too; one that writes may not write this one.
+        certain = self._deletes or not (self._writing or only.skips_hidden)
+        found: dict[tuple[Rule | None, bool], Finding] = {}
+        for path, is_link in disk.suspects(root, start, only, self._budget):
+            self._budget.spend(3)
+            findings = _stops(self._at(path))
+            findings = findings if certain else list(map(_unsure, findings))
+            if is_link and not self._deletes and (target := disk.resolve(path, self._workspace)[1]):
+                findings += map(_unsure, _stops(self._at(target, defaults=False)))
+            for finding in findings:
+                found.setdefault((finding.rule, finding.sure), finding._replace(below=path))
+            if any(finding.verdict == Verdict.DENY for finding in findings):
+                break
+        return list(found.values())
+
+    def _planted(self, path: str, recursive: bool) -> list[Finding]:
+        """A tree that is unpacked here, or a link that is put here, may bring paths that rules spell out."""
+        findings = [
+            stack.finding(book, Hit(rule, MAYBE))
+            for stack, book, position in self._positions(path)
+            for rule in position.stops_below(anchored=True)
+            if recursive or rule.guards_folders
+        ]
+        return findings if findings and (recursive or not os.path.isdir(path)) else []
+
+    def _unknown(self, path: Unknown) -> list[Finding]:
+        if path.below:
+            findings = [finding for root in path.below for finding in self._somewhere_below(root)]
+            return list(map(_unsure, _stops(findings)))
+        # Whatever it starts with, the rest may hold `..`.
+        return self._anywhere()
+
+    def _somewhere_below(self, root: str) -> list[Finding]:
+        spellings, target = disk.resolve(root, self._workspace)
+        if target is None:
+            return self._anywhere()
+        findings = self._at(target) + self._below(target)
+        return findings + [finding for path in spellings for finding in self._at(path, defaults=False)]
+
+    def _anywhere(self) -> list[Finding]:
+        findings = []
+        for stack in self._stacks:
+            for book in stack.books:
+                findings += [stack.finding(book, Hit(rule, MAYBE)) for rule in self._index(book).samples]
+            if stack.outside_workspace and stack.outside_workspace.verdict != Verdict.ALLOW:
+                findings.append(_unsure(stack.outside_workspace))
+        return findings

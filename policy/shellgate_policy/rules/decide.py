@@ -1,0 +1,212 @@
+"""From a request to a decision: finds its actions, asks every layer about each, and takes the strictest."""
+
+from collections.abc import Sequence
+
+from shellgate_policy.actions import Action, Effect, Host, Opaque, Read, Run, Write
+from shellgate_policy.analyze import analyze
+from shellgate_policy.budget import Budget
+from shellgate_policy.decision import Decision, Layer, Ruling, Verdict
+from shellgate_policy.requests import Argv, Context, Direct, Exec, Pattern, Request, Script
+from shellgate_policy.rules import builtin, grants, reasons
+from shellgate_policy.rules.accesses import Access
+from shellgate_policy.rules.model import Finding
+from shellgate_policy.rules.neighbours import cases_and_strays
+from shellgate_policy.rules.paths import is_within
+from shellgate_policy.rules.policy import Policy, View
+from shellgate_policy.rules.runs import Case, lacks_naming, on_host, on_run
+
+_NETWORK = frozenset({Effect.NETWORK})
+_UNOPPOSED = Finding(Verdict.ALLOW, Layer.USER)
+_UNSURE = Finding(Verdict.ESCALATE, Layer.BUILTIN)
+_LAYER_ORDER = {Layer.PROJECT: 0, Layer.USER: 1, Layer.MANAGED: 2, Layer.BUILTIN: 3}
+
+
+def decide(policy: Policy, request: Request, context: Context, budget: Budget) -> Decision:
+    """Raises OverBudgetError."""
+    limit = policy.settings.limits.script_bytes
+    if isinstance(request, Script) and len(request.text.encode(errors="replace")) > limit:
+        return unreadable(policy, context, f"it is longer than {limit} bytes. Split it up")
+    main, *others = policy.views
+    rulings = _Hearing(policy, main, request, context, budget).rulings()
+    for view in others:
+        heard = _Hearing(policy, view, request, context, budget).rulings()
+        known = {(ruling.reason, ruling.action.span) for ruling in rulings}
+        rulings += [r for r in heard if r.verdict != Verdict.ALLOW and (r.reason, r.action.span) not in known]
+    verdict = max([ruling.verdict for ruling in rulings], default=Verdict.ALLOW)
+    return Decision(verdict, reasons.for_decision(verdict, rulings), policy.revision, tuple(rulings))
+
+
+def unreadable(policy: Policy, context: Context, reason: str) -> Decision:
+    return decide(policy, Direct((Opaque(reason),)), context, Budget(0, 1000))
+
+
+def _weight(finding: Finding) -> tuple[Verdict, bool, bool, int]:
+    """The strictest first, then the one that tells most."""
+    telling = finding.rule is not None and finding.sure
+    return finding.verdict, telling, finding.rule is None or bool(finding.below), _LAYER_ORDER[finding.layer]
+
+
+class _Hearing:
+    """The actions of one request, as one catalog sees them, before the layers that use that catalog."""
+
+    def __init__(
+        self, policy: Policy, view: View, request: Request, context: Context, budget: Budget
+    ) -> None:
+        self._catalog = view.catalog
+        self._stacks = view.stacks(context.principal)
+        self._request = request
+        self._context = context
+        self._budget = budget
+        self._at_exec = isinstance(request, Exec)
+        self._exec_gate = policy.settings.exec_gate
+        is_command = isinstance(request, Script | Argv)
+        self._lenient = is_command and context.confined and policy.settings.sandbox.allow_unknown
+
+    def rulings(self) -> list[Ruling]:
+        actions = self._actions()
+        cases, strays = cases_and_strays(actions, self._context.workspace)
+        self._budget.spend(len(actions))
+        rulings = []
+        for action in actions:
+            if isinstance(action, Run):
+                rulings.append(self._run(cases.get(id(action)) or Case(action)))
+            elif isinstance(action, Read | Write):
+                rulings.append(self._access(action))
+            elif isinstance(action, Host):
+                rulings.append(self._host(action, id(action) in strays))
+            else:
+                rulings.append(self._opaque(action))
+        return rulings
+
+    def _actions(self) -> Sequence[Action]:
+        request, context = self._request, self._context
+        if isinstance(request, Direct):
+            return request.actions
+        actions = analyze(request, context, self._catalog, self._budget)
+        if not self._at_exec and not is_within(context.cwd, context.workspace):
+            actions.insert(0, Read(context.cwd, names_only=True))
+        return actions
+
+    def _run(self, case: Case) -> Ruling:
+        run = case.run
+        if self._at_exec and Effect.NETWORK in run.effects:
+            case = self._online_exec(case)
+        findings = self._on_run(case)
+        stops = self._stops(run, findings)
+        if not stops:
+            return self._allowed(run, findings)
+        return self._stopped_run(case, stops) if grants.are_grantable(stops) else self._ruling(run, stops)
+
+    def _stopped_run(self, case: Case, stops: list[Finding]) -> Ruling:
+        run = case.run
+        if case.hosts and self._only_needs_hosts(case):
+            missing = [host for host in case.hosts if not grants.host_grant(self._context.grants, host)]
+            if not missing:
+                return self._granted(run, grants.host_grant(self._context.grants, case.hosts[0]))
+            proposals = {grants.host_proposal(host) for host in missing}
+            return self._ruling(run, stops, proposals.pop() if len(proposals) == 1 else None)
+        if case.hosts and Effect.NETWORK in run.effects:
+            return self._ruling(run, stops)  # a pattern would not show where it connects
+        commands = grants.CommandGrants(self._catalog, self._rehearse)
+        for grant in self._context.grants:
+            if grant.kind == "command" and commands.covers(grant.text, run, stops):
+                return self._granted(run, grant)
+        return self._ruling(run, stops, commands.propose(run, stops))
+
+    def _on_run(self, case: Case) -> list[Finding]:
+        findings = [own] if (own := builtin.on_run(case.run)) else []
+        for stack in self._stacks[1:]:
+            findings += on_run(stack, case, at_exec=self._at_exec)
+        return findings
+
+    def _online_exec(self, case: Case) -> Case:
+        """In the sandbox the proxy asks about each host. Outside it, the hosts that are named must do."""
+        if self._context.confined:
+            return case._replace(cleared=_NETWORK)
+        argv = (str(case.run.invocation.program), *map(str, case.run.argv[1:]))
+        actions = analyze(Argv(argv), self._context, self._catalog, self._budget)
+        return case._replace(hosts=tuple(action for action in actions if isinstance(action, Host)))
+
+    def _only_needs_hosts(self, case: Case) -> bool:
+        run = case.run
+        if run.caveat or run.disguise or Effect.NETWORK not in run.effects:
+            return False
+        return not self._stops(run, self._on_run(case._replace(cleared=_NETWORK)))
+
+    def _rehearse(self, argv: list[str]) -> tuple[Run, list[Finding]]:
+        run = analyze(Exec(argv[0], tuple(argv)), self._context, self._catalog, self._budget)[0]
+        assert isinstance(run, Run)
+        return run, self._on_run(Case(run))
+
+    def _access(self, action: Read | Write) -> Ruling:
+        workspace = self._context.workspace
+        access = Access(action, self._stacks, workspace, self._budget)
+        stops = self._stops(action, access.findings)
+        if not stops:
+            return self._allowed(action, access.findings)
+        if access.target is None or not grants.are_grantable(stops):
+            return self._ruling(action, stops)
+        covering = list(grants.path_grants(action, access.target, stops, workspace))
+        if given := next((grant for grant in covering if grant in self._context.grants), None):
+            return self._granted(action, given)
+        return self._ruling(action, stops, covering[0] if covering else None)
+
+    def _host(self, host: Host, stray: bool) -> Ruling:
+        direct = isinstance(self._request, Direct)
+        findings = []
+        for stack in self._stacks[1:]:
+            found = on_host(stack, host, defaults=direct or stray)
+            findings += found
+            if direct and stack.layer == Layer.USER and lacks_naming(host, found):
+                findings.append(_UNSURE)
+        stops = self._stops(host, findings)
+        if not stops:
+            return self._allowed(host, findings)
+        if not grants.are_grantable([finding for finding in stops if finding is not _UNSURE]):
+            return self._ruling(host, stops)
+        if given := grants.host_grant(self._context.grants, host):
+            return self._granted(host, given)
+        return self._ruling(host, stops, grants.host_proposal(host))
+
+    def _opaque(self, action: Opaque) -> Ruling:
+        findings = [stack.default for stack in self._stacks if stack.default]
+        waived = self._lenient and self._exec_gate and not action.unreadable
+        stops = self._stops(action, findings) + ([] if waived else [_UNSURE])
+        return self._ruling(action, stops) if stops else self._allowed(action, [_UNSURE])
+
+    def _stops(self, action: Action, findings: list[Finding]) -> list[Finding]:
+        stops = [finding for finding in findings if finding.verdict != Verdict.ALLOW]
+        return [stop for stop in stops if not self._is_contained(action, stop)] if self._lenient else stops
+
+    def _is_contained(self, action: Action, finding: Finding) -> bool:
+        """Whether the sandbox or the exec gate will do at run time what this escalation would do now."""
+        rule = finding.rule
+        if finding.verdict == Verdict.DENY or (rule is None and finding.layer != Layer.USER):
+            return False
+        if isinstance(action, Run | Opaque):
+            # The exec gate never sees a builtin.
+            seen = self._exec_gate and not (isinstance(action, Run) and action.harmless)
+            return rule is None or (not finding.sure and seen)
+        if finding.sure or isinstance(action, Host):
+            return not finding.sure
+        if isinstance(action, Write) and action.deletes and action.recursive:
+            # No mount stops the loss of the workspace's own files.
+            return False
+        return rule.is_mounted if rule else isinstance(action, Write) or not finding.denies
+
+    def _granted(self, action: Action, grant: Pattern | None) -> Ruling:
+        return Ruling(action, Verdict.ALLOW, f"Allowed by the grant `{grant and grant.text}`.", Layer.GRANT)
+
+    def _allowed(self, action: Action, findings: list[Finding]) -> Ruling:
+        if any(finding.verdict != Verdict.ALLOW for finding in findings):
+            return Ruling(action, Verdict.ALLOW, "Allowed, as it runs in the sandbox.", Layer.USER)
+        own = [finding for finding in findings if finding.layer == Layer.USER]
+        return self._ruling(action, own[:1] or [_UNOPPOSED])
+
+    def _ruling(self, action: Action, findings: list[Finding], proposal: Pattern | None = None) -> Ruling:
+        finding = findings[0] if len(findings) == 1 else max(findings, key=_weight)
+        reason = reasons.for_action(action, finding, self._context.workspace)
+        rule_id = finding.rule.id if finding.rule else ""
+        return Ruling(
+            action, finding.verdict, reason, finding.layer, rule_id, finding.file, finding.line, proposal
+        )

@@ -1,0 +1,135 @@
+"""Looking at the disk: where a path leads, and what lies below it."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from itertools import islice
+from typing import NamedTuple
+
+from shellgate_policy.budget import Budget
+from shellgate_policy.rules.paths import Position
+
+MAX_ENTRIES = 20_000
+"""How many entries below one path are listed, nearest first."""
+MAX_LINKS = 40
+
+# Other descriptors may be files that the script opened for less than it now asks.
+_DEVICE = re.compile(r"/dev/(?:null|zero|full|u?random|tty|stdout|stderr|fd/(?:[12]|6[0-3]))")
+_INPUT = re.compile(r"/dev/(?:stdin|fd/0)")
+# These lead somewhere else for the command than they do for this process.
+_PER_PROCESS = re.compile(
+    r"/proc/[^/]+(?:/task/[^/]+)?/(?:cwd|root|exe|(?:fd|map_files)/.+)|/dev/fd/.+|/dev/std.+"
+)
+_BULKY = frozenset({".git", "node_modules", ".venv", "venv", "target", "__pycache__", "vendor"})
+
+
+def is_device(path: str, *, writing: bool) -> bool:
+    return path.startswith("/dev/") and bool(
+        _DEVICE.fullmatch(path) or (not writing and _INPUT.fullmatch(path))
+    )
+
+
+def resolve(path: str, trusted: str, *, follow_last: bool = True) -> tuple[list[str], str | None]:
+    """The links that stand for `path` on the way, and its target: None if that cannot be told.
+
+    `trusted` is a folder that is known to have no link in its own path.
+    """
+    start = trusted if path.startswith(trusted + "/") or path == trusted else ""
+    done, pending = start.rstrip("/"), path[len(start) :].split("/")[::-1]
+    spellings: list[str] = []
+    links = 0
+    while pending:
+        name = pending.pop()
+        if name in ("", "."):
+            continue
+        parent, done = done, done.rpartition("/")[0] if name == ".." else f"{done}/{name}"
+        if done.startswith(("/proc/", "/dev/")):
+            if _PER_PROCESS.fullmatch(done):
+                return spellings, done if done.startswith("/dev/") and not pending else None
+            if done.startswith("/proc/") or done == "/dev/fd":
+                if ".." in pending:
+                    return spellings, None
+                continue
+        if name != ".." and (pending or follow_last) and (link := _link(done)):
+            if links == MAX_LINKS:
+                return spellings, None
+            links += 1
+            if ".." not in pending:
+                spellings.append(os.path.normpath("/".join([done, *pending[::-1]])))
+            done = "" if link.startswith("/") else parent
+            pending += link.split("/")[::-1]
+    return spellings, done or "/"
+
+
+def is_descriptor(path: str) -> bool:
+    return path.startswith(("/dev/fd/", "/dev/std"))
+
+
+def _link(path: str) -> str:
+    try:
+        return os.readlink(path)
+    except (OSError, ValueError):
+        return ""
+
+
+class Entry(NamedTuple):
+    path: str
+    is_link: bool
+
+
+class Filter(NamedTuple):
+    """Which of the files below a folder a program opens."""
+
+    skips_hidden: bool = False
+    named: tuple[str, ...] = ()
+    files_only: bool = False
+
+    def takes(self, name: str, is_folder: bool) -> bool:
+        if is_folder:
+            return not self.files_only
+        return not self.named or any(fnmatchcase(name, glob) for glob in self.named)
+
+
+def suspects(root: str, start: Position, only: Filter, budget: Budget) -> Iterator[Entry]:
+    """What exists below `root` and is a link, or matches a rule that `root` does not.
+
+    A path that a pattern spells out is always looked for. Wildcards are served by a bounded listing.
+    """
+    left, known = MAX_ENTRIES, (start.matched, start.excepted)
+    near, far = deque([(root.rstrip("/"), start)]), deque[tuple[str, Position]]()
+    while near or far:
+        queue = near or far
+        folder, position = queue.popleft()
+        names, wild = position.wanted_names()
+        differs = (position.matched, position.excepted) != known
+        entries, complete = _list(folder, left) if left > 0 and (wild or differs) else ({}, False)
+        left -= len(entries)
+        budget.spend(1 + len(entries) // 3 + (0 if complete else len(names)))
+        if not complete:
+            entries |= _probe(folder, names)
+        for name, (is_folder, is_link) in entries.items():
+            if only.skips_hidden and name[0] == "." and not only.named:
+                continue
+            path, reached = f"{folder}/{name}", position.step(name)
+            if (is_link or (reached.matched, reached.excepted) != known) and only.takes(name, is_folder):
+                yield Entry(path, is_link)
+            if is_folder and not (only.skips_hidden and name[0] == "."):
+                (far if name in _BULKY else queue).append((path, reached))
+
+
+def _list(folder: str, most: int) -> tuple[dict[str, tuple[bool, bool]], bool]:
+    """Whether each name is a folder and whether it is a link; and whether those are all the names."""
+    try:
+        with os.scandir(folder or "/") as found:
+            entries = {e.name: (e.is_dir(follow_symlinks=False), e.is_symlink()) for e in islice(found, most)}
+    except (OSError, ValueError):
+        return {}, False
+    return entries, len(entries) < most
+
+
+def _probe(folder: str, names: list[str]) -> dict[str, tuple[bool, bool]]:
+    paths = {name: path for name in names if os.path.lexists(path := f"{folder}/{name}")}
+    links = {name for name, path in paths.items() if os.path.islink(path)}
+    return {name: (name not in links and os.path.isdir(path), name in links) for name, path in paths.items()}

@@ -1,0 +1,181 @@
+"""The policy file's format, as data. It both reads a file and describes it as a JSON Schema."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+from shellgate_policy.decision import Verdict
+from shellgate_policy.errors import suggest
+from shellgate_policy.rules.commands import split_command
+from shellgate_policy.rules.hosts import parse_host
+from shellgate_policy.rules.paths import check_path
+from shellgate_policy.rules.rulebook import EFFECTS
+from shellgate_policy.settings import Limits, SandboxMode
+from shellgate_policy.yamlfile import Node
+
+VERSION = 1
+
+
+class Shape(NamedTuple):
+    read: Callable[[Node], Any]
+    schema: Mapping[str, Any]
+
+    def meaning(self, description: str) -> "Shape":
+        return Shape(self.read, {"description": description, **self.schema})
+
+
+def _text(check: Callable[[str], object] = str) -> Shape:
+    def read(node: Node) -> str:
+        if not node.text().strip():
+            raise node.error("a value is missing here", "A text that starts with `#` or `&` needs quotes.")
+        try:
+            check(node.text().strip())
+        except ValueError as error:
+            raise node.error(*error.args) from None
+        return node.text().strip()
+
+    return Shape(read, {"type": ["string", "number", "boolean"]})
+
+
+def _choice(choices: Mapping[str, object], **aliases: str) -> Shape:
+    def read(node: Node) -> object:
+        word = node.text().strip().lower().replace("_", "-")
+        if (word := aliases.get(word, word)) not in choices:
+            raise node.error(f"`{node.text()[:80]}` is not a possible value here", suggest(word, choices))
+        return choices[word]
+
+    return Shape(read, {"enum": [*choices, *aliases]})
+
+
+def _number(least: int) -> Shape:
+    def read(node: Node) -> int:
+        if node.integer() < least:
+            raise node.error(f"this must be at least {least}", "Leave the key out for the default.")
+        return node.integer()
+
+    return Shape(read, {"type": "integer", "minimum": least})
+
+
+def _some(item: Shape) -> Shape:
+    """One item, or a list of them."""
+    schema = {"anyOf": [item.schema, {"type": "array", "items": item.schema}]}
+    return Shape(lambda node: tuple(map(item.read, node.items())), schema)
+
+
+def _section(keys: Mapping[str, Shape], **more: object) -> Shape:
+    def read(node: Node) -> dict[str, Any]:
+        return {name: keys[name].read(value) for name, value in node.mapping(keys).items()}
+
+    properties = {name: shape.schema for name, shape in keys.items()}
+    return Shape(read, {"type": "object", "properties": properties, "additionalProperties": False, **more})
+
+
+def _variables(node: Node) -> dict[str, str]:
+    for name, value in node.mapping().items():
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            raise (value.key or value).error(
+                f"`{name[:80]}` is not a variable's name", "Write `NAME: value`."
+            )
+    return {name: value.text() for name, value in node.mapping().items()}
+
+
+def _version(node: Node) -> int:
+    if node.text() not in (str(VERSION), f"{VERSION}.0"):
+        newer = node.text().isdecimal() and node.text() != "0"
+        hint = "Upgrade shellgate to read this file." if newer else f"Write `version: {VERSION}`."
+        raise node.error(f"this shellgate reads policy version {VERSION}, not `{node.text()[:20]}`", hint)
+    return VERSION
+
+
+def _without_wildcards(text: str) -> None:
+    check_path(text)
+    if re.search(r"[*?]", text):
+        raise ValueError(f"the path `{text[:80]}` has a wildcard", "Name one file or folder.")
+
+
+_TEXTS = _some(_text())
+_SWITCH = Shape(Node.boolean, {"type": "boolean"})
+_VERDICT = _choice({str(verdict): verdict for verdict in Verdict}, ask="escalate")
+_PLACES = _some(_text(_without_wildcards))
+
+MATCHERS = {
+    "command": _some(_text(split_command)).meaning("A program, its leading words, then flags."),
+    "read": _some(_text(check_path)).meaning("Gitignore-style globs of paths that are read."),
+    "write": _some(_text(check_path)).meaning("Gitignore-style globs of paths that are written or removed."),
+    "host": _some(_text(parse_host)).meaning("Host names, addresses or CIDR ranges, with an optional port."),
+    "effect": _some(_choice({name: name for name in EFFECTS})).meaning("What the catalog says a run does."),
+}
+_EXAMPLES = {
+    "match": _TEXTS.meaning("Commands that the rule must match."),
+    "no_match": _TEXTS.meaning("Commands that it must not match."),
+}
+_RULE = _section(
+    {
+        "id": _text().meaning("The name by which decisions and the audit log refer to the rule."),
+        "decision": _VERDICT.meaning("Within a file, the strictest matching rule wins."),
+        **MATCHERS,
+        "unless": _TEXTS.meaning("Exceptions: patterns of the rule's kind; for an effect, commands."),
+        "principals": _TEXTS.meaning("The callers to whom the rule applies. By default, all."),
+        "reason": Shape(Node.text, {"type": "string"}).meaning("Tells the agent what to do instead."),
+        "examples": _section(_EXAMPLES).meaning("Checked when the file loads."),
+    },
+    required=["decision"],
+    oneOf=[{"required": [name]} for name in MATCHERS],
+)
+_MAY_BE_ZERO = ("queued", "fetch_redirects", "kill_grace_ms")
+
+SETTINGS = {
+    "env": _section(
+        {
+            "inherit": _choice({name: name for name in ("filtered", "core", "none")}).meaning(
+                "Which of the daemon's variables commands get."
+            ),
+            "pass": _TEXTS.meaning("Names, or globs of names, that are inherited in any case."),
+            "set": Shape(_variables, {"type": "object", "additionalProperties": _text().schema}).meaning(
+                "Variables to set for every command."
+            ),
+        }
+    ),
+    "limits": _section({each.name: _number(int(each.name not in _MAY_BE_ZERO)) for each in fields(Limits)}),
+    "approvals": _section(
+        {
+            "timeout_ms": _number(1).meaning("How long a request waits before it is refused."),
+            "separate_approver": _SWITCH.meaning("Whoever asked may not be the one who approves."),
+        }
+    ),
+    "sandbox": _section(
+        {
+            "mode": _choice({mode.name.lower().replace("_", "-"): mode for mode in SandboxMode}).meaning(
+                "How commands are confined."
+            ),
+            "writable": _PLACES.meaning("Further paths that confined commands may write."),
+            "hidden": _PLACES.meaning("Further paths that confined commands cannot see."),
+            "allow_unknown": _SWITCH.meaning(
+                "Do not ask about the unknown programs, inline code and unknown values of a confined command."
+            ),
+        }
+    ),
+}
+POLICY = _section(
+    {
+        "$schema": _text(),
+        "version": Shape(_version, {"const": VERSION}),
+        "extends": _text().meaning("A preset or a file, which decides where no rule of this file matches."),
+        "catalog": _TEXTS.meaning("Catalog files that describe further programs."),
+        "default": _VERDICT.meaning("For programs and fetches that no rule matches."),
+        "outside_workspace": _VERDICT.meaning("For paths outside the workspace that no rule matches."),
+        "rules": _some(_RULE),
+        **SETTINGS,
+        "exec_gate": _SWITCH.meaning("Check every program that a command starts, at any depth."),
+    },
+    required=["version"],
+)
+
+
+def json_schema() -> dict[str, Any]:
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "shellgate policy",
+        **POLICY.schema,
+    }

@@ -1,0 +1,115 @@
+"""Which grant would cover an escalation, and whether one that was given does."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+
+from shellgate_policy.actions import Effect, Host, Read, Run, Write
+from shellgate_policy.catalog.catalog import Catalog
+from shellgate_policy.decision import Layer, Verdict
+from shellgate_policy.requests import Pattern
+from shellgate_policy.rules.commands import CommandPattern, split_command
+from shellgate_policy.rules.globs import YES, Glob, escape
+from shellgate_policy.rules.hosts import is_internal, parse_host
+from shellgate_policy.rules.model import Finding, Rule
+from shellgate_policy.rules.paths import home, is_within
+from shellgate_policy.values import shown
+
+# URLs, assignments, free text, and long runs of letters and digits.
+_MAY_BE_SECRET = re.compile(r"""://|[=\s'"]|^$|^.{65}|(?=[\w+-]{0,19}\d)[\w+-]{20}""")
+
+
+def are_grantable(findings: Sequence[Finding]) -> bool:
+    """A grant never overrides a denial, even one that only may apply, nor the managed layer."""
+    return not any(finding.denies or finding.layer in (Layer.MANAGED, Layer.BUILTIN) for finding in findings)
+
+
+class CommandGrants:
+    """A grant covers a run only if whoever read the pattern alone was shown all that the run is asked for."""
+
+    def __init__(self, catalog: Catalog, rehearse: Callable[[list[str]], tuple[Run, list[Finding]]]) -> None:
+        self._catalog = catalog
+        self._rehearse = rehearse
+
+    def covers(self, text: str, run: Run, findings: Sequence[Finding]) -> bool:
+        try:
+            argv = [Glob(word).literal or "" for word in split_command(text)]
+        except ValueError:
+            return False
+        if run.invocation.open_ended or self._catalog.invocation(argv).program != run.invocation.program:
+            return False
+        if CommandPattern(text, self._catalog).match(run, strict=True) != YES:
+            return False
+        bare, expected = self._rehearse(argv)
+        return (
+            run.effects <= bare.effects | {Effect.READS_ONLY}
+            and run.caveat in ("", bare.caveat)
+            and _rules(findings) <= _rules(expected) | {None}
+        )
+
+    def propose(self, run: Run, findings: Sequence[Finding]) -> Pattern | None:
+        invocation = run.invocation
+        count = self._catalog.stable_words(invocation)
+        if count is None:
+            return None
+        words = [shown(word) for word in (invocation.program, *invocation.words[:count])]
+        switches = list(dict.fromkeys(flag.name for flag in invocation.flags if flag.value is None))
+        for extra in ([], *([switch] for switch in switches[:8]), switches):
+            if not any(_MAY_BE_SECRET.search(word) for word in (*words, *extra)):
+                text = shlex.join(map(escape, (*words, *extra)))
+                if self.covers(text, run, findings):
+                    return Pattern("command", text)
+        return None
+
+
+def _rules(findings: Sequence[Finding]) -> set[Rule | None]:
+    return {finding.rule for finding in findings if finding.verdict != Verdict.ALLOW}
+
+
+def path_grants(
+    action: Read | Write, target: str, findings: Sequence[Finding], workspace: str
+) -> Iterator[Pattern]:
+    """Every grant that covers this access, the one to propose first."""
+    if isinstance(action, Write) and action.deletes:
+        return
+    is_folder = os.path.isdir(target)
+    exact = [] if is_folder or action.recursive else [escape(target)]
+    texts = exact
+    # A folder's grant answers for `outside_workspace`, not for a rule about something in that folder.
+    if not any(finding.rule for finding in findings):
+        folder = target if is_folder or action.recursive else os.path.dirname(target)
+        folders = [escape(each) + "/**" for each in _fitting_folders(folder, workspace)]
+        texts = folders[:1] + exact + folders[1:]
+    for text in texts:
+        yield Pattern("write", text) if isinstance(action, Write) else Pattern("read", text)
+
+
+def _fitting_folders(folder: str, workspace: str) -> Iterator[str]:
+    """`folder` and its parents, short of those that hold too much."""
+    broad = (workspace, *(os.path.join(home(), name) for name in (".config", ".local/share", ".local/bin")))
+    while folder.count("/") > 1 and not any(is_within(each, folder) for each in broad):
+        yield folder
+        folder = os.path.dirname(folder)
+
+
+def host_proposal(host: Host) -> Pattern | None:
+    name = host.name
+    if not isinstance(name, str) or not re.fullmatch(r"[a-z0-9_.:-]{1,253}", name):
+        return None
+    if is_internal(name) and host.port:
+        return Pattern("host", f"[{name}]:{host.port}" if ":" in name else f"{name}:{host.port}")
+    return Pattern("host", name)
+
+
+def host_grant(grants: Sequence[Pattern], host: Host) -> Pattern | None:
+    return next((grant for grant in grants if grant.kind == "host" and _covers_host(grant.text, host)), None)
+
+
+@lru_cache(maxsize=1024)
+def _covers_host(text: str, host: Host) -> bool:
+    try:
+        return parse_host(text).match(host, strict=True) == YES
+    except ValueError:
+        return False

@@ -1,0 +1,76 @@
+"""A policy file as data, and what its rules find."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from shellgate_policy.decision import Layer, Verdict
+from shellgate_policy.rules.globs import Match
+
+Kind: TypeAlias = Literal["command", "read", "write", "host", "effect"]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Rule:
+    id: str
+    """As given, or else the file's name and the rule's line."""
+    decision: Verdict
+    kind: Kind
+    patterns: tuple[str, ...]
+    unless: tuple[str, ...] = ()
+    principals: frozenset[str] = frozenset()
+    reason: str = ""
+    line: int = 0
+    guards_folders: bool = False
+    """Making a missing folder on the way to one of its paths is asked about, as that could be a link."""
+
+    @property
+    def is_mounted(self) -> bool:
+        """Whether the sandbox's mounts enforce this path rule: denials, and what guards git's own files."""
+        return self.decision == Verdict.DENY or all(".git" in text.split("/") for text in self.patterns)
+
+
+class Default(NamedTuple):
+    verdict: Verdict
+    line: int = 0
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Document:
+    name: str
+    """Its path, or the name of a preset or a bundle."""
+    text: str = ""
+    rules: tuple[Rule, ...] = ()
+    default: Default | None = None
+    outside_workspace: Default | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Only those that it sets, by dotted key."""
+    catalogs: tuple[str, ...] = ()
+
+
+class Chain(NamedTuple):
+    layer: Layer
+    documents: tuple[Document, ...]
+    """A file, then the one that it extends, and so on."""
+
+
+class Hit(NamedTuple):
+    rule: Rule
+    match: Match
+
+
+class Finding(NamedTuple):
+    """What one layer says of one action."""
+
+    verdict: Verdict
+    layer: Layer
+    file: str = ""
+    line: int = 0
+    rule: Rule | None = None
+    """None where a default spoke."""
+    sure: bool = True
+    """False where a rule or default only may apply."""
+    below: str = ""
+    """The path that it is about, if that lies below the one named."""
+    denies: bool = False
+    """The rule or default is a denial, whether or not it is sure to apply."""

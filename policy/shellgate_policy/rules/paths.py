@@ -1,0 +1,172 @@
+"""Gitignore-style path patterns, and an index that matches all of them in one pass over a path's names."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from shellgate_policy.decision import Verdict
+from shellgate_policy.rules.globs import Glob, GlobMap, escape
+from shellgate_policy.rules.model import Rule
+
+_MISTAKES = (
+    (r"^!", "starts with `!`", "Put exceptions under `unless`."),
+    (r"(?<!\\)\{[^{}]*,[^{}]*\}", "holds braces, which are not expanded", "Write a list of patterns."),
+    (r"^~[^/]", "names another user's home", "Write the full path, or start with `./` for a file."),
+    (
+        r"^\$(?!(?:HOME|TMPDIR)(?:/|$))",
+        "starts with a variable",
+        "Only `~`, `$HOME` and `$TMPDIR` are known.",
+    ),
+    (r"[*?].*/\.\.(?:/|$)", "has `..` after a wildcard", "Write the path without it."),
+    (r"\w\\\w", "holds a backslash", "Separate folders with `/`."),
+)
+
+
+def check_path(text: str) -> None:
+    """Raises ValueError, with a message and a suggestion."""
+    for mistake, problem, suggestion in _MISTAKES:
+        if re.search(mistake, text):
+            raise ValueError(f"the path `{text[:80]}` {problem}", suggestion)
+
+
+def home() -> str:
+    return os.path.realpath(os.path.expanduser("~"))
+
+
+def anchor(text: str, workspace: str) -> tuple[str, str]:
+    """The folder from which a path in a policy starts, and the rest of it."""
+    first, _, rest = text.partition("/")
+    if first in ("~", "$HOME"):
+        return home(), rest
+    if first == "$TMPDIR":
+        folder = os.environ.get("TMPDIR", "")
+        return os.path.realpath(folder if os.path.isabs(folder) else "/tmp"), rest
+    return ("/", rest) if first == "" else (workspace, text)
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path.startswith(folder) and (len(path) == len(folder) or path[len(folder)] == "/" or folder == "/")
+
+
+def names_of(path: str) -> list[str]:
+    return [name for name in path.split("/") if name]
+
+
+def _spellings(text: str, workspace: str, *, follow_links: bool) -> set[str]:
+    """A pattern as absolute globs. Whoever can plant a link must not be able to widen an allow rule."""
+    folder, rest = anchor(text, workspace)
+    if rest == text and "/" not in text.rstrip("/") and text.rstrip("/") not in (".", ".."):
+        rest = "**/" + rest
+    names = names_of(os.path.normpath(f"{escape(folder)}/{rest}"))
+    plain = []
+    for name in names if follow_links else names[: folder == "/"]:
+        if (literal := Glob(name).literal) is None:
+            break
+        plain.append(literal)
+    resolved = escape(os.path.realpath("/" + "/".join(plain)))
+    return {"/".join(names), "/".join([*names_of(resolved), *names[len(plain) :]])}
+
+
+class _Node:
+    __slots__ = ("children", "deep", "excepts", "loops", "matches", "stops")
+
+    def __init__(self, loops: bool = False) -> None:
+        self.children: GlobMap[_Node] = GlobMap()
+        self.deep: _Node | None = None
+        """Where `**` leads."""
+        self.loops = loops
+        self.matches: list[Rule] = []
+        self.excepts: list[Rule] = []
+        self.stops: dict[Rule, None] = {}
+        """The deny and escalate rules that match further down."""
+
+
+class Position(NamedTuple):
+    """How far the names of a path have got through the patterns. What matches a folder covers all below it."""
+
+    nodes: tuple[_Node, ...] = ()
+    matched: tuple[Rule, ...] = ()
+    excepted: tuple[Rule, ...] = ()
+
+    @staticmethod
+    def joined(positions: list["Position"]) -> "Position":
+        return Position(
+            tuple(node for each in positions for node in each.nodes),
+            tuple(rule for each in positions for rule in each.matched),
+            tuple(rule for each in positions for rule in each.excepted),
+        )
+
+    def step(self, name: str) -> "Position":
+        reached = [child for node in self.nodes for child in node.children.fitting(name)]
+        staying = tuple(node for node in self.nodes if node.loops)
+        if not reached:
+            return self if len(staying) == len(self.nodes) else Position(staying, self.matched, self.excepted)
+        return self.entering(reached, staying)
+
+    def entering(self, reached: list[_Node], staying: tuple[_Node, ...] = ()) -> "Position":
+        reached += [node.deep for node in reached if node.deep]
+        return Position(
+            tuple(dict.fromkeys([*staying, *(node for node in reached if node.children.items)])),
+            tuple(dict.fromkeys([*self.matched, *(rule for node in reached for rule in node.matches)])),
+            tuple(dict.fromkeys([*self.excepted, *(rule for node in reached for rule in node.excepts)])),
+        )
+
+    def rules(self) -> list[Rule]:
+        return [rule for rule in self.matched if rule not in self.excepted]
+
+    def stops_below(self, *, anchored: bool = False) -> list[Rule]:
+        """The deny and escalate rules that may match further down; if `anchored`, not through a `**`."""
+        nodes = [node for node in self.nodes if not (anchored and node.loops)]
+        return [rule for node in nodes for rule in node.stops if rule not in self.excepted]
+
+    def wanted_names(self) -> tuple[list[str], bool]:
+        """The plain names that lead straight to a deny or escalate rule, and whether others might too."""
+        nodes = [node for node in self.nodes if node.stops]
+        names = [name for node in nodes if not node.loops for name in node.children.literals]
+        return names, any(node.loops or node.children.has_wildcards for node in nodes)
+
+
+class PathIndex:
+    def __init__(self, rules: Iterable[Rule], workspace: str) -> None:
+        self._top = _Node()
+        samples: dict[tuple[Verdict, bool], Rule] = {}
+        for rule in rules:
+            allows = rule.decision == Verdict.ALLOW
+            if not allows:
+                samples.setdefault((rule.decision, rule.is_mounted), rule)
+            for text in rule.patterns:
+                for glob in _spellings(text, workspace, follow_links=not allows):
+                    self._add(glob, None if allows else rule).matches.append(rule)
+            for text in rule.unless:
+                for glob in _spellings(text, workspace, follow_links=allows):
+                    self._add(glob, rule if allows else None).excepts.append(rule)
+        self.samples = list(samples.values())
+        """One of each sort of deny and escalate rule, to stand for all that an unknown path may match."""
+        self._root = Position().entering([self._top])
+        self._workspace = workspace, _follow(self._root, workspace)
+
+    def _add(self, glob: str, stop: Rule | None) -> _Node:
+        node = self._top
+        for name in names_of(glob):
+            if name == "**":
+                node.deep = node.deep or (None if node.loops else _Node(loops=True))
+                node = node.deep or node
+                continue
+            if stop:
+                node.stops[stop] = None
+            node = node.children.setdefault(Glob(name), _Node())
+        return node
+
+    def at(self, path: str) -> Position:
+        folder, position = self._workspace
+        return (
+            _follow(position, path[len(folder) :]) if is_within(path, folder) else _follow(self._root, path)
+        )
+
+
+def _follow(position: Position, path: str) -> Position:
+    for name in path.split("/"):
+        if name and position.nodes:
+            position = position.step(name)
+    return position

@@ -1,0 +1,120 @@
+"""One policy file's rules, indexed for one principal."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from shellgate_policy.actions import Effect, Run
+from shellgate_policy.catalog.catalog import Catalog
+from shellgate_policy.decision import Layer, Verdict
+from shellgate_policy.rules.commands import CommandIndex, CommandPattern
+from shellgate_policy.rules.globs import MAYBE, NO, YES, Match
+from shellgate_policy.rules.hosts import HostIndex
+from shellgate_policy.rules.model import Chain, Default, Document, Finding, Hit, Rule
+from shellgate_policy.rules.paths import PathIndex
+
+EFFECTS = tuple(effect.value for effect in Effect)
+
+
+class _Exceptions:
+    """The `unless` of a rule about runs: command patterns, or names of effects."""
+
+    def __init__(self, rule: Rule, catalog: Catalog) -> None:
+        self._strict = rule.decision != Verdict.ALLOW
+        self._effects = frozenset(text for text in rule.unless if text in EFFECTS)
+        self._patterns: CommandIndex[CommandPattern] = CommandIndex()
+        for text in set(rule.unless) - self._effects:
+            pattern = CommandPattern(text, catalog)
+            self._patterns.add(pattern, pattern)
+
+    def limit(self, match: Match, run: Run, file: str) -> Match:
+        found = [each.match(run, strict=self._strict, file=file) for each in self._patterns.candidates(run)]
+        if self._effects:
+            has = not self._effects.isdisjoint(run.effects)
+            found.append(MAYBE if run.caveat and has == self._strict else YES if has else NO)
+        return min(match, Match(YES - max(found, default=NO)))
+
+
+class Rulebook:
+    def __init__(self, document: Document, principal: str, catalog: Catalog, workspace: str) -> None:
+        self.document = document
+        self._catalog = catalog
+        rules = [rule for rule in document.rules if not rule.principals or principal in rule.principals]
+        self.reads = PathIndex((rule for rule in rules if rule.kind == "read"), workspace)
+        self.writes = PathIndex((rule for rule in rules if rule.kind == "write"), workspace)
+        self.hosts = HostIndex(rule for rule in rules if rule.kind == "host")
+        self._exceptions: dict[Rule, _Exceptions] = {}
+        self._effects: dict[str, dict[tuple[Verdict, tuple[str, ...]], Rule]] = {}
+        self._commands: CommandIndex[tuple[Rule, CommandPattern]] = CommandIndex()
+        for rule in rules:
+            for text in rule.patterns:
+                if rule.kind == "effect":
+                    self._effects.setdefault(text, {}).setdefault((rule.decision, rule.unless), rule)
+                elif rule.kind == "command":
+                    pattern = CommandPattern(text, catalog)
+                    self._commands.add(pattern, (rule, pattern))
+
+    def command_hits(self, run: Run, file: str) -> list[Hit]:
+        hits = []
+        for rule, pattern in self._commands.candidates(run):
+            match = pattern.match(run, strict=rule.decision == Verdict.ALLOW, file=file)
+            if match and (match := self._unless(rule, match, run, file)):
+                hits.append(Hit(rule, match))
+        return hits
+
+    def effect_hits(self, effect: str, match: Match, run: Run, file: str) -> list[Hit]:
+        rules = self._effects.get(effect)
+        if not rules:
+            return []
+        return [Hit(rule, left) for rule in rules.values() if (left := self._unless(rule, match, run, file))]
+
+    def _unless(self, rule: Rule, match: Match, run: Run, file: str) -> Match:
+        if not rule.unless:
+            return match
+        if rule not in self._exceptions:
+            self._exceptions[rule] = _Exceptions(rule, self._catalog)
+        return self._exceptions[rule].limit(match, run, file)
+
+
+class Stack(NamedTuple):
+    """One layer's rulebooks, in the order in which they are asked."""
+
+    layer: Layer
+    books: tuple[Rulebook, ...]
+    default: Finding | None
+    outside_workspace: Finding | None
+
+    def finding(self, book: Rulebook, hit: Hit) -> Finding:
+        rule, sure = hit.rule, hit.match == YES
+        verdict = rule.decision if sure else Verdict.ESCALATE
+        denies = rule.decision == Verdict.DENY
+        return Finding(verdict, self.layer, book.document.name, rule.line, rule, sure, "", denies)
+
+    def settle(self, book: Rulebook, hits: Sequence[Hit], findings: list[Finding]) -> bool:
+        """Adds what one file says to `findings`. True if the files that it extends need not be asked."""
+        settled = False
+        for hit in hits:
+            if hit.match == YES or hit.rule.decision != Verdict.ALLOW:
+                findings.append(self.finding(book, hit))
+                settled |= hit.match == YES
+        return settled
+
+
+def stack_of(chain: Chain, principal: str, catalog: Catalog, workspace: str) -> Stack:
+    def first(defaults: Sequence[Default | None]) -> Finding | None:
+        for document, default in zip(chain.documents, defaults, strict=True):
+            if default:
+                denies = default.verdict == Verdict.DENY
+                return Finding(default.verdict, chain.layer, document.name, default.line, denies=denies)
+        # The other layers only tighten, so they have no defaults unless they say so.
+        return (
+            Finding(Verdict.ESCALATE, Layer.USER, chain.documents[0].name)
+            if chain.layer == Layer.USER
+            else None
+        )
+
+    return Stack(
+        chain.layer,
+        tuple(Rulebook(document, principal, catalog, workspace) for document in chain.documents),
+        first([document.default for document in chain.documents]),
+        first([document.outside_workspace for document in chain.documents]),
+    )

@@ -1,0 +1,83 @@
+"""What one layer says of a run, and of a host."""
+
+from typing import NamedTuple
+
+from shellgate_policy.actions import Effect, Host, Run
+from shellgate_policy.decision import Verdict
+from shellgate_policy.rules.globs import MAYBE, YES
+from shellgate_policy.rules.hosts import is_internal
+from shellgate_policy.rules.model import Finding, Hit
+from shellgate_policy.rules.rulebook import Rulebook, Stack
+
+_ALL_EFFECTS = frozenset(Effect)
+
+
+class Case(NamedTuple):
+    """A run, with what its neighbouring actions tell of it."""
+
+    run: Run
+    hosts: tuple[Host, ...] = ()
+    file: str = ""
+    """The file that it starts, if that is no installed program: relative where it is in the workspace."""
+    cleared: frozenset[Effect] = frozenset()
+    """Effects that something other than the rules answers for."""
+
+
+def is_vouched_for(run: Run) -> bool:
+    """Whether its effects are the whole story. A file of the project is its code, whatever its name."""
+    return not run.caveat and (not run.disguise or Effect.RUNS_PROJECT_CODE in run.effects)
+
+
+def on_run(stack: Stack, case: Case, *, at_exec: bool = False) -> list[Finding]:
+    run, findings = case.run, list[Finding]()
+    vouched = at_exec or is_vouched_for(run)
+    pending = run.effects
+    unknown = not at_exec and run.caveat and not all(isinstance(word, str) for word in run.argv)
+    possible = _ALL_EFFECTS - run.effects if unknown else ()
+    for book in stack.books:
+        hits = book.command_hits(run, case.file)
+        allowed: dict[Effect, Hit] = {}
+        for effect in sorted(pending):
+            for hit in book.effect_hits(effect, YES, run, case.file):
+                if hit.rule.decision == Verdict.ALLOW:
+                    allowed |= {effect: hit} if vouched and hit.match == YES else {}
+                elif effect not in case.cleared or hit.rule.decision == Verdict.DENY:
+                    hits.append(hit)
+        for effect in sorted(possible):
+            hits += book.effect_hits(effect, MAYBE, run, case.file)
+        if case.hosts and vouched and Effect.NETWORK in pending and (hit := _allows_all(book, case.hosts)):
+            allowed[Effect.NETWORK] = hit
+        if allowed:
+            pending = pending.difference(allowed)
+            hits += [] if pending - case.cleared else allowed.values()
+        if hits and stack.settle(book, hits, findings):
+            return findings
+    if stack.default and not at_exec and not run.harmless:
+        findings.append(stack.default)
+    return findings
+
+
+def _allows_all(book: Rulebook, hosts: tuple[Host, ...]) -> Hit | None:
+    """A rule that allows a command's hosts thereby allows it to use the network."""
+    hit = None
+    for host in hosts:
+        allows = (hit for hit in book.hosts.hits(host) if hit.rule.decision == Verdict.ALLOW)
+        if not (hit := next((hit for hit in allows if hit.match == YES), None)):
+            return None
+    return hit
+
+
+def on_host(stack: Stack, host: Host, *, defaults: bool) -> list[Finding]:
+    findings: list[Finding] = []
+    for book in stack.books:
+        if stack.settle(book, book.hosts.hits(host), findings):
+            return findings
+    if defaults and stack.default:
+        findings.append(stack.default)
+    return findings
+
+
+def lacks_naming(host: Host, findings: list[Finding]) -> bool:
+    """Whether it is an internal host that only a default would let through."""
+    internal = not isinstance(host.name, str) or is_internal(host.name)
+    return internal and not any(finding.rule for finding in findings)
