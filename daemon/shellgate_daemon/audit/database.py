@@ -27,9 +27,10 @@ _SCHEMA = (
     """CREATE TABLE chain (
         id TEXT NOT NULL, head INTEGER NOT NULL, head_hash TEXT NOT NULL,
         pruned INTEGER NOT NULL, pruned_hash TEXT NOT NULL, indexed INTEGER NOT NULL,
+        latest_us INTEGER NOT NULL, disorder_us INTEGER NOT NULL,
         max_days REAL NOT NULL, max_mib REAL NOT NULL)""",
     f"""INSERT INTO chain
-        VALUES (lower(hex(randomblob(8))), 0, '{FIRST_HASH}', 0, '{FIRST_HASH}', 0, 90, 1024)""",
+        VALUES (lower(hex(randomblob(8))), 0, '{FIRST_HASH}', 0, '{FIRST_HASH}', 0, 0, 0, 90, 1024)""",
     """CREATE TABLE open_runs (
         execution_id TEXT PRIMARY KEY, daemon TEXT NOT NULL, sequence INTEGER NOT NULL) WITHOUT ROWID""",
     "CREATE TABLE requests (sequence INTEGER PRIMARY KEY, key BLOB NOT NULL, execution_id TEXT NOT NULL)",
@@ -59,6 +60,9 @@ class Chain(NamedTuple):
     pruned: int
     pruned_hash: str
     indexed: int
+    latest_us: int
+    disorder_us: int
+    """The most that an indexed record's time lies before that of an earlier record. Clocks jump."""
     max_days: float
     max_mib: float
 

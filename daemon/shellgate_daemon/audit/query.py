@@ -96,18 +96,23 @@ def _matching(db: sqlite3.Connection, wanted: Filter, before: int) -> Iterator[R
         query = f"{_SELECT} {access} {' AND '.join(tests)} ORDER BY sequence DESC"
         yield from map(database.to_record, db.execute(query, list(tests.values())))
 
-    indexed = database.read_chain(db).indexed
-    first, last = 0, indexed
-    if times:
-        # Clocks jump, so only the index can say which stretch of the log holds a period.
-        first, last = db.execute(
-            f"""SELECT ifnull(min(sequence), 1), ifnull(max(sequence), 0) FROM records INDEXED BY by_time_us
-            WHERE indexed AND {" AND ".join(times)}""",
-            list(times.values()),
-        ).fetchone()
+    state = database.read_chain(db)
     scan = "NOT INDEXED WHERE"
     seek = f"INDEXED BY by_{next(iter(labels))} WHERE indexed AND" if labels else scan
-    return chain(select(scan, indexed + 1, _END), select(seek, first, last))
+    return chain(select(scan, state.indexed + 1, _END), select(seek, *_stretch(db, state, wanted)))
+
+
+def _stretch(db: sqlite3.Connection, state: database.Chain, wanted: Filter) -> tuple[int, int]:
+    """Two sequence numbers between which all indexed records of the wanted period lie."""
+    nearest = "SELECT sequence FROM records INDEXED BY by_time_us WHERE indexed AND time_us {} LIMIT 1"
+    first = last = None
+    if wanted.since:
+        safely_before = microseconds(wanted.since) - state.disorder_us
+        first = db.execute(nearest.format("< ? ORDER BY time_us DESC"), (safely_before,)).fetchone()
+    if wanted.until:
+        safely_after = microseconds(wanted.until) + state.disorder_us
+        last = db.execute(nearest.format(">= ? ORDER BY time_us"), (safely_after,)).fetchone()
+    return first[0] if first else 0, last[0] if last else state.indexed
 
 
 def _as_stored(label: str) -> str:

@@ -44,13 +44,11 @@ _NAME_HINT = re.compile(
 )
 _EXTRA_NAME = re.compile(r"(?:^|_)(?:auth|sig|signature|storepass|keypass|requirepass)$|^pwd$")
 _NOT_THE_SECRET = re.compile(
-    r"(?:^|_)(?:file|path|dir|stdin|name|type|helper|tokens|count|length|py|js|ts|go|rs)$|^(?:no|with|ask)_"
-    r"|^show_|(?:primary|foreign|public|cache|sort)_key"
+    r"(?:^|_)(?:file|path|dir|stdin|name|type|helper|tokens|count|length|py|js|ts|go|rs)$"
+    r"|^(?:no|with|ask|show)_|(?:primary|foreign|public|cache|sort)_key"
 )
-_VAGUE_NAMES = frozenset(
-    {"key", "keys", "pass", "pat", "sig", "signature", "salt", "auth", "--key", "-key", "--auth", "-pass"}
-)
-"""Everyday words. Unless written as `NAME=`, they count only before something that looks like a key or a login."""
+_VAGUE_NAMES = re.compile(r"keys?|pass|pat|sig|signature|salt|auth|--?key|--auth|-pass")
+"""Everyday words. Unless written as `NAME=`, they count only before what looks like a key or login."""
 _KEY_LIKE = re.compile(r"""\\?["']?(?:(?=[\w+/%=-]{0,64}\d)[\w+/%=-]{16}|[\w.@-]{1,64}:[^\s/:])""")
 _SCHEME = re.compile(r"(?:bearer|basic|token|digest|negotiate|apikey)[ \t]+", re.IGNORECASE)
 
@@ -174,7 +172,7 @@ def _value_of_name(text: str, match: re.Match[str]) -> _Span | None:
     if not is_secret_name(name) or (assigned == "= " and name.isupper()):
         return None
     lower = name.lower()
-    vague = lower in _VAGUE_NAMES and not (name.isupper() and assigned == "=")
+    vague = _VAGUE_NAMES.fullmatch(lower) and not (name.isupper() and assigned == "=")
     if vague and not _KEY_LIKE.match(text, start):
         return None
     if lower.endswith("authorization") and (scheme := _SCHEME.match(text, start)):

@@ -12,7 +12,7 @@ LONG = 32_768
 """The most characters kept of a text, and of the command in a decision."""
 
 _RECORD_CHARS = 3 * LONG
-_QUICK_CHARS = 4096
+_QUICK_CHARS = 2048
 _TINY = 128
 """A text this short is kept even when the record is full."""
 _MOST_SECRETS = 32

@@ -99,7 +99,13 @@ class Store:
             done = max(chain.indexed, chain.pruned)
             end = min(chain.head, done + _BATCH)
             self._db.execute("UPDATE records SET indexed = 1 WHERE sequence BETWEEN ? AND ?", (done + 1, end))
-            self._db.execute("UPDATE chain SET indexed = ?", (end,))
+            latest, disorder = chain.latest_us, chain.disorder_us
+            times = "SELECT CAST(time_us AS INTEGER) FROM records WHERE sequence BETWEEN ? AND ? "
+            for (moment,) in self._db.execute(times + "ORDER BY sequence", (done + 1, end)):
+                latest, disorder = max(latest, moment), max(disorder, min(latest - moment, latest))
+            self._db.execute(
+                "UPDATE chain SET (indexed, latest_us, disorder_us) = (?, ?, ?)", (end, latest, disorder)
+            )
         return end < chain.head
 
     def prune(self) -> bool:

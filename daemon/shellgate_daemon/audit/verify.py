@@ -34,9 +34,7 @@ def verify(state_dir: str, anchors: Sequence[Anchor] = ()) -> Report:
         chain = database.read_chain(db)
         problems = list(islice(_chain_problems(db, chain), _MOST_PROBLEMS))
         problems += [problem for anchor in anchors if (problem := _anchor_problem(db, chain, anchor))]
-        # An index that disagrees with its table hides records from `list`.
-        faults = db.execute("PRAGMA integrity_check(3)").fetchall()
-        problems += [f"The file is damaged: {fault}" for (fault,) in faults if fault != "ok"]
+        problems += _index_problems(db, chain)
         count = db.execute("SELECT count(*) FROM records").fetchone()[0]
     return Report(count, chain.pruned, Anchor(chain.head, chain.head_hash), problems)
 
@@ -63,6 +61,19 @@ def _chain_problems(db: sqlite3.Connection, chain: database.Chain) -> Iterator[s
         yield f"The last record, {previous.sequence}, is not the one that was last stored."
     if last_pruning != start:
         yield f"The log starts at record {start.sequence + 1}, and no prune record accounts for that."
+
+
+def _index_problems(db: sqlite3.Connection, chain: database.Chain) -> Iterator[str]:
+    """These would hide sound records from `list`."""
+    for (fault,) in db.execute("PRAGMA integrity_check(3)").fetchall():
+        if fault != "ok":
+            yield f"The file is damaged: {fault}"
+    (disorder,) = db.execute(
+        """SELECT ifnull(max(latest - time_us), 0)
+        FROM (SELECT time_us, max(time_us) OVER (ORDER BY sequence) AS latest FROM records WHERE indexed)"""
+    ).fetchone()
+    if disorder > chain.disorder_us:
+        yield "The records' times are further out of order than when they were indexed."
 
 
 def _follows(previous: Anchor, record: Record) -> bool:

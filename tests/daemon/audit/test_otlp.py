@@ -1,5 +1,6 @@
 import json
 import shutil
+import ssl
 import sys
 import threading
 from contextlib import closing
@@ -12,6 +13,7 @@ from shellgate_daemon.audit.log import AuditLog, Retention
 from shellgate_daemon.audit.otlp import OtlpExporter
 from shellgate_daemon.errors import StartupError
 from tests.support.audit import eventually, run, running, stored
+from tests.support.certificates import Authority
 from tests.support.collector import Collector
 
 
@@ -44,6 +46,22 @@ async def test_records_arrive_whole_with_the_standard_headers(log, state, collec
     first = collector.logs[0]
     assert first.time_unix_nano == stored(state)[0].entry.time_us * 1000
     assert {pair.key: pair.value.string_value for pair in first.attributes}["shellgate.verdict"] == "allow"
+
+
+async def test_mutual_tls_with_the_standard_variables(log, state, tmp_path, caplog):
+    authority = Authority(tmp_path)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=authority.ca_file)
+    tls.verify_mode = ssl.CERT_REQUIRED
+    tls.load_cert_chain(*authority.server())
+    names = (f"OTEL_EXPORTER_OTLP_{name}" for name in ("CERTIFICATE", "CLIENT_CERTIFICATE", "CLIENT_KEY"))
+    environ = dict(zip(names, map(str, (authority.ca_file, *authority.client("daemon"))), strict=True))
+    await run(log)
+    with closing(Collector(tls)) as collector:
+        async with exporting(state, collector):
+            await eventually(lambda: "CERTIFICATE_VERIFY_FAILED" in caplog.text)
+        async with exporting(state, collector, **environ):
+            await exported(state)
+    assert collector.sequences() == [1, 2, 3]
 
 
 async def test_an_outage_and_a_restart_lose_nothing(log, state, collector, caplog):

@@ -10,14 +10,15 @@ from shellgate_policy.decision import Verdict
 from tests.support.audit import decide, run, stored
 
 
-async def test_filters_agree_with_a_plain_scan(log, state, monkeypatch):
-    """Half of the records are indexed, and the clock jumps about."""
-    dice, now = random.Random(1), time.time_ns()
-    monkeypatch.setattr(time, "time_ns", lambda: now - dice.randrange(10**12))
+@pytest.mark.parametrize("jitter", [1, 20, 1000])
+async def test_filters_agree_with_a_plain_scan(log, state, monkeypatch, jitter):
+    """Most of the records are indexed, and the clock jumps about."""
+    dice, clock = random.Random(1), itertools.count(time.time_ns(), 10**9)
+    monkeypatch.setattr(time, "time_ns", lambda: next(clock) - dice.randrange(jitter) * 10**9)
     for n in range(40):
         labels = {"principal": dice.choice("ab"), "session_id": dice.choice("st")}
         await (run(log, **labels) if n % 3 else decide(log, verdict=Verdict.DENY, **labels))
-        if n == 20:
+        if n == 33:
             await log.tidy()
     everything = stored(state)
     times = sorted(record.time for record in everything)

@@ -48,6 +48,7 @@ async def test_an_edit_of_any_field_is_found(log, state):
         ("DELETE FROM records", "Records 1 to 9 are missing"),
         (HIDE_THE_HEAD, "no prune record accounts for that"),
         ("UPDATE chain SET pruned = 2", "Record 1 was put before the start"),
+        ("UPDATE chain SET disorder_us = -1000000", "further out of order"),
         ("UPDATE chain SET head = 8", "The last record, 9, is not"),
         ("UPDATE records SET indexed = 0 WHERE sequence = 4", "Record 4 was edited"),
         ("UPDATE records SET command = x'ff' WHERE sequence = 4", "Record 4 was edited"),

@@ -5,13 +5,13 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from dataclasses import replace
 from functools import cache, partial
 from typing import Annotated, NamedTuple
 
 import typer
 
 from shellgate_cli.audit_options import Since, StateDir
+from shellgate_cli.commands.policy.options import WorkspaceOption, workspace_of
 from shellgate_cli.terminal import fail, note, visible
 from shellgate_daemon.audit.replay import Question, questions
 from shellgate_daemon.errors import DaemonError
@@ -63,7 +63,7 @@ def diff(
         typer.FileBinaryRead | None,
         typer.Option(help='Replay this file, not the log: a command or {"command": ...} a line; - is stdin.'),
     ] = None,
-    workspace: Annotated[str, typer.Option(metavar="DIR", help="Where the file's commands would run.")] = ".",
+    folder: WorkspaceOption = None,
     managed_over: Annotated[
         str | None,
         typer.Option(metavar="POLICY", help="Compare them as managed layers over this user policy."),
@@ -72,11 +72,9 @@ def diff(
     as_json: Annotated[bool, typer.Option("--json", help="The changes as JSON lines.")] = False,
 ) -> None:
     """Show which decisions NEW would change. Exits 0 if none, 1 if some, 2 on error."""
-    if not os.path.isdir(workspace):
-        fail(f"The workspace {workspace} is not a folder.")
     if commands and since:
         fail("--since selects from the audit log, so it cannot go with --commands.")
-    workspace = os.path.realpath(workspace)
+    workspace = workspace_of(folder)
     asked = _read_commands(commands, workspace) if commands else questions(state_dir, since)
     with closing(Judge()) as judge:
         sides = [
@@ -97,7 +95,7 @@ def diff(
 
 
 def _load(sources: Sources, workspace: str) -> tuple[Policy, dict[str, str]]:
-    policy = load_policy(replace(sources, roots=(workspace,)), workspace)
+    policy = load_policy(sources, workspace)
     return policy, inherited(os.environ, policy.settings.env)
 
 
