@@ -5,18 +5,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from shellgate_policy.actions import Action, Effect, Opaque, Read, Run, Write
-from shellgate_policy.analysis.files import Files
+from shellgate_policy.analysis.files import Files, absolute
 from shellgate_policy.analysis.identity import Identity, identify
 from shellgate_policy.analysis.output import printed
-from shellgate_policy.analysis.tracing import Start, Trace
+from shellgate_policy.analysis.tracing import STANDARD_INPUT, Start, Trace
 from shellgate_policy.budget import Budget, OverBudgetError
 from shellgate_policy.catalog.catalog import Catalog
 from shellgate_policy.catalog.describe import Description, describe, describe_freely, free_invocation
 from shellgate_policy.catalog.entries import Behaviour, Entry, Kind, Language, Use
 from shellgate_policy.catalog.languages import xargs
 from shellgate_policy.catalog.languages.find import FOUND
+from shellgate_policy.catalog.printed import some_word
 from shellgate_policy.requests import Argv, Context, Exec, Script, Shell
 from shellgate_policy.shell.commands import Command, Scope
+from shellgate_policy.shell.streams import SOME_INPUT
+from shellgate_policy.shell.unknowns import moved
 from shellgate_policy.shell.walk import walk
 from shellgate_policy.values import NO_SPAN, Span, Unknown, Value, shown
 
@@ -25,7 +28,6 @@ MAX_DEPTH = 64
 _SHELLS: dict[Language | None, Shell] = {Language.BASH: "bash", Language.SH: "sh", Language.ZSH: "zsh"}
 _READS_ONLY = frozenset({Effect.READS_ONLY})
 _OWN_SCRIPT = Behaviour(frozenset({Effect.RUNS_PROJECT_CODE}))
-_PIPED = Unknown("its input")
 
 
 def analyze(
@@ -33,7 +35,7 @@ def analyze(
 ) -> list[Action]:
     if isinstance(request, Exec):
         return _executed(request, catalog)
-    analyzer = _Analyzer(context, catalog, budget)
+    analyzer = _Analyzer(context, catalog, budget, request.stdin)
     scope = Scope(context.cwd, context.environ, request.env, request.stdin)
     if isinstance(request, Script):
         walk(request.text, scope, analyzer, budget, shell=request.shell)
@@ -67,7 +69,8 @@ def _unknown(name: Value, argv: Sequence[Value]) -> Description:
 class _Analyzer:
     """The walk's observer."""
 
-    def __init__(self, context: Context, catalog: Catalog, budget: Budget) -> None:
+    def __init__(self, context: Context, catalog: Catalog, budget: Budget, stdin: Value) -> None:
+        self._not_pipes = ("", stdin, SOME_INPUT)
         self._context = context
         self._catalog = catalog
         self._budget = budget
@@ -121,11 +124,11 @@ class _Analyzer:
         )
         if harmless and len(outputs) == 1 and outputs[0] is not None:
             return outputs[0]
-        return printed(trace, self._files)
+        return printed(trace)
 
     def _describe(self, command: Command, identity: Identity) -> Description:
         if identity.entry:
-            return describe(identity.entry, command.argv)
+            return describe(identity.entry, command.argv, piped=command.scope.stdin not in self._not_pipes)
         if identity.file is not None:
             return describe_freely(identity.name, command.argv, _OWN_SCRIPT)
         return _unknown(identity.name, command.argv)
@@ -162,15 +165,18 @@ class _Analyzer:
         direct = not start.variable and not use.flag and use.role.kind != Kind.PROGRAM
         changed = {name: value for name, value in scope.changed.items() if name != start.variable}
         scope = replace(scope, changed=changed, depth=scope.depth + 1)
+        if scope.cwd != trace.command.scope.cwd:
+            use = use._replace(arguments=tuple(map(moved, use.arguments)))
+            scope = replace(scope, stdin=moved(scope.stdin))
         if use.role.kind == Kind.MODULE:
             return self._module(trace, use, scope)
-        scope = scope if direct else replace(scope, stdin=_PIPED)
+        scope = scope if direct else replace(scope, stdin=SOME_INPUT)
         if use.role.kind == Kind.SCRIPT:
             return self._script_from_input(trace, use, scope)
         if use.role.kind == Kind.SHELL:
             return self._shell(trace, use, scope)
         if use.role.kind == Kind.PROGRAM:
-            self.command(_nested(trace, use, (use.value, self._files.word("...", scope.cwd)), scope))
+            self.command(_nested(trace, use, (use.value, some_word("...", scope.cwd)), scope))
             return None
         return self._commands(trace, use, scope)
 
@@ -183,9 +189,12 @@ class _Analyzer:
             argv = tuple(trace.found("{}") if word is FOUND else word for word in argv)
         if language != Language.XARGS:
             return self.command(_nested(trace, use, argv, scope))
-        for each in xargs.commands(argv, trace.description.invocation.flags, scope.stdin):
-            self.command(_nested(trace, use, each, replace(scope, stdin=_PIPED)))
-        return None
+        built = xargs.commands(argv, trace.description.invocation.flags, scope.stdin)
+        outputs = [
+            self.command(_nested(trace, use, each, replace(scope, stdin=SOME_INPUT))) for each in built
+        ]
+        # It runs any number of times, which leaves only a description of its output true.
+        return outputs[0] if len(outputs) == 1 and isinstance(outputs[0], Unknown) else None
 
     def _tool(self, trace: Trace, spelled: Value) -> Value:
         name = (
@@ -218,14 +227,17 @@ class _Analyzer:
         top = name.partition(".")[0]
         # A folder without `__init__.py` does not hide an installed module.
         places = [f"{top}.py", f"{top}/__init__.py"] + ([] if entry else [top, f"src/{top}", f"src/{top}.py"])
-        paths = (self._files.absolute(place, cwd) for place in places if top and "/" not in top)
+        paths = (absolute(place, cwd) for place in places if top and "/" not in top)
         return next((path for path in paths if self._files.may_exist(path)), None)
 
     def _script_from_input(self, trace: Trace, use: Use, scope: Scope) -> Value | None:
+        if use.value not in STANDARD_INPUT:
+            scope = replace(scope, stdin=Unknown(shown(use.value)))
+            trace.follow(use._replace(role=use.role._replace(kind=Kind.READ)))
         if _language(trace) in _SHELLS:
             # Its commands inherit what is left of the script as their input.
             script = use._replace(value=scope.stdin, arguments=("sh", *use.arguments))
-            return self._shell(trace, script, replace(scope, stdin=_PIPED))
+            return self._shell(trace, script, replace(scope, stdin=SOME_INPUT))
         if scope.stdin != "":
             trace.follow(use._replace(role=use.role._replace(kind=Kind.CODE)))
         if not isinstance(scope.stdin, str):

@@ -2,6 +2,7 @@
 
 import os
 
+from shellgate_policy import yamlfile
 from shellgate_policy.actions import Host, Opaque, Read, Run, Write
 from shellgate_policy.analyze import analyze
 from shellgate_policy.budget import Budget
@@ -28,6 +29,13 @@ def facts_of(request, workspace, catalog=None):
 
 def parse_facts(text):
     return {fact.strip() for fact in text.split(",") if fact.strip()}
+
+
+def read_examples(file):
+    """Each command in a catalog file's examples, with the facts that it lists."""
+    lines = yamlfile.load(str(file)).mapping()["examples"].text().splitlines()
+    parts = [line.rpartition(" => ") for line in lines if line.strip() and not line.startswith("#")]
+    return [(command.strip(), parse_facts(facts)) for command, _, facts in parts]
 
 
 def _fact(action, workspace):

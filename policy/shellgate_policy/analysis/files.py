@@ -9,7 +9,8 @@ from typing import NamedTuple
 from shellgate_policy.actions import Action, Read, Write
 from shellgate_policy.budget import Budget
 from shellgate_policy.catalog.entries import Kind
-from shellgate_policy.shell.unknowns import absolute
+from shellgate_policy.catalog.printed import Selected
+from shellgate_policy.shell.unknowns import absolute as joined
 from shellgate_policy.values import Span, Unknown, Value, shown
 
 _READS = {Kind.READ: False, Kind.EDIT: False, Kind.READ_TREE: True, Kind.SEARCH: True}
@@ -23,17 +24,6 @@ _WRITES = {
 ACCESSES = frozenset({Kind.LIST, *_READS, *_WRITES})
 _BRACES = re.compile(r"([^{}]*)\{([^{}]*)\}([^{}]*)")
 _MAX_HOPS = 8
-_WORDS = "././."
-"""A spelling of the current folder that keeps plain words apart from the paths that `find .` prints."""
-
-
-class Selection(NamedTuple):
-    """Which of the paths below some folders a program printed."""
-
-    cwd: Value | None
-    """Where its relative paths start; None if all are absolute."""
-    named: tuple[str, ...] = ()
-    skips_hidden: bool = False
 
 
 class _Alias(NamedTuple):
@@ -43,21 +33,27 @@ class _Alias(NamedTuple):
     """It is a copy, which leads back to the original only through the links inside it."""
 
 
+def absolute(path: Value, cwd: Value) -> Value:
+    if isinstance(path, Selected) and path.cwd not in (None, cwd):
+        return Unknown(path.source)
+    return cwd if path == "." else joined(path, cwd)
+
+
 def contains(folder: str, path: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 def name_globs(filters: Sequence[Value]) -> tuple[str, ...]:
-    """The fnmatch globs for file names that cover what these filters admit; none if they admit anything."""
+    """The fnmatch globs for file names that cover what these filters admit. `!` excludes, and so admits nothing."""
     globs: list[str] = []
     for text in filters:
         if not isinstance(text, str):
-            return ()
+            return ("*",)
         if not text.startswith("!"):
             braces = _BRACES.fullmatch(text)
             choices = [braces[1] + each + braces[3] for each in braces[2].split(",")] if braces else []
             globs += [choice.rpartition("/")[2] for choice in choices or [text]]
-    return tuple(globs) if all(glob.strip("*") and not set(glob) & set("[{\\") for glob in globs) else ()
+    return tuple(globs) if all(glob.strip("*") and not set(glob) & set("[{\\") for glob in globs) else ("*",)
 
 
 class Files:
@@ -66,15 +62,8 @@ class Files:
     def __init__(self, workspace: str, budget: Budget) -> None:
         self._workspace = workspace
         self._budget = budget
-        self._selections: dict[tuple[str, ...], list[Selection]] = {}
         self._aliases: list[_Alias] = []
         self._written: set[str] = set()
-
-    def absolute(self, path: Value, cwd: Value) -> Value:
-        if isinstance(path, Unknown) and path.below:
-            moved = any(each.cwd not in (None, cwd) for each in self._selections.get(path.below, ()))
-            return Unknown(path.source) if moved else path
-        return cwd if path == "." else absolute(path, cwd)
 
     def in_workspace(self, path: Value) -> bool:
         if path == self._workspace:
@@ -82,23 +71,6 @@ class Files:
         roots = (path,) if isinstance(path, str) else path.below
         self._budget.spend(4 * len(roots))
         return bool(roots) and all(contains(self._workspace, real_path(root)) for root in roots)
-
-    def selected(self, source: str, roots: Sequence[Value], selection: Selection) -> Unknown:
-        """A value for some of the paths below `roots`."""
-        if not roots or not all(isinstance(root, str) or root.below for root in roots):
-            return Unknown(source)
-        below = tuple(path for root in roots for path in ((root,) if isinstance(root, str) else root.below))
-        if selection not in self._selections.setdefault(below, []):
-            self._selections[below].append(selection)
-        return Unknown(source, "/" if selection.cwd is None else "", below=below)
-
-    def word(self, source: str, cwd: Value) -> Unknown:
-        """A value for plain words, which as paths could only name visible files below the folder."""
-        roots = [os.path.join(cwd, _WORDS) if isinstance(cwd, str) else cwd]
-        return self.selected(source, roots, Selection(cwd, skips_hidden=True))
-
-    def is_word(self, value: Unknown) -> bool:
-        return value.numeric or (len(value.below) == 1 and value.below[0].endswith(_WORDS))
 
     def may_exist(self, path: Value) -> bool:
         self._budget.spend()
@@ -112,29 +84,23 @@ class Files:
             if _READS[kind]:
                 # A glob that selects a file overrides the rule that would skip it.
                 yield Read(path, span, True, skips_hidden=kind == Kind.SEARCH and not named, named=named)
+            elif isinstance(path, Selected):
+                yield Read(path, span, skips_hidden=path.skips_hidden, named=path.named)
             else:
-                yield self._narrowed(Read(path, span))
+                yield Read(path, span)
         if kind in _WRITES:
             self._written.add(os.path.normpath(shown(path)))
             yield Write(path, span, *_WRITES[kind])
 
-    def _narrowed(self, read: Read) -> Read:
-        selections = None if isinstance(read.path, str) else self._selections.get(read.path.below)
-        if not selections:
-            return read
-        limited = all(each.named for each in selections)
-        named = tuple(glob for each in selections for glob in each.named) if limited else ()
-        return replace(read, named=named, skips_hidden=all(each.skips_hidden for each in selections))
-
     def transfer(self, kind: Kind, source: Value, into: Value, cwd: Value, span: Span) -> Iterator[Action]:
         """A copy, move or link of `source`, as it was spelled, to the absolute path `into`."""
-        origin = self.absolute(source, cwd)
+        origin = absolute(source, cwd)
         tree = self._may_be_folder(origin)
         for destination in self._destinations(source, into):
             origins = [origin]
             if kind == Kind.LINK and isinstance(destination, str):
                 # A symbolic link's target starts from the link's own folder, a hard link's from the cwd.
-                origins = [self.absolute(source, os.path.dirname(destination))]
+                origins = [absolute(source, os.path.dirname(destination))]
                 origins += [origin] if isinstance(origin, str) and os.path.lexists(origin) else []
             for each in dict.fromkeys(origins):
                 yield Read(each, span, recursive=tree and kind != Kind.LINK)

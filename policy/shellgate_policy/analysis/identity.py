@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from shellgate_policy.actions import Effect
-from shellgate_policy.analysis.files import Files, real_path
+from shellgate_policy.analysis.files import Files, absolute, real_path
 from shellgate_policy.catalog.catalog import Catalog
 from shellgate_policy.catalog.entries import Entry
 from shellgate_policy.shell.commands import Scope
@@ -35,7 +35,7 @@ def identify(word: Value, scope: Scope, catalog: Catalog, files: Files) -> Ident
         return Identity(word, catalog.entry(word))
     name = os.path.basename(word)
     entry = catalog.entry(name)
-    path = files.absolute(word, scope.cwd)
+    path = absolute(word, scope.cwd)
     if not isinstance(path, str):
         return Identity(name, entry, path)
     trusted = trusted_folders(scope.inherited)

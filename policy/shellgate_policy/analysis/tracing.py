@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 from shellgate_policy.actions import Action, Effect, Read
 from shellgate_policy.analysis import hosts
-from shellgate_policy.analysis.files import ACCESSES, Files, Selection, name_globs
+from shellgate_policy.analysis.files import ACCESSES, Files, absolute, name_globs
 from shellgate_policy.analysis.identity import trusted_folders
 from shellgate_policy.catalog.catalog import common_variables
 from shellgate_policy.catalog.describe import Description
 from shellgate_policy.catalog.entries import FINAL, Kind, Role, Use, role_for, with_effects
 from shellgate_policy.catalog.languages.find import FOUND
+from shellgate_policy.catalog.printed import Selected, is_word
 from shellgate_policy.shell.commands import Command
+from shellgate_policy.shell.unknowns import known_start
 from shellgate_policy.values import Span, Unknown, Value, shown
 
 STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
@@ -54,6 +56,8 @@ class Trace:
         uses = self.description.uses
         self._prepare(uses)
         for use in uses:
+            if not use.position and isinstance(use.value, str) and use.value.startswith("~/"):
+                use = use._replace(value=self.scope.inherited.get("HOME", "/") + use.value[1:])
             if use.role.kind not in _PREPARING:
                 self.follow(use)
         if self.scope.changed:
@@ -72,10 +76,20 @@ class Trace:
         """A value for the paths below those that the run looks in."""
         spelled = [use.value for use in self.description.uses if use.role.kind in _LOOKED_IN] or ["."]
         roots = [self._absolute(path) for path in spelled]
-        selection = Selection(
-            None if roots == spelled else self.scope.cwd, self._named, skips_hidden and not self._named
+        if not all(isinstance(root, str) or root.below for root in roots):
+            return Unknown(source)
+        below = tuple(path for root in roots for path in ((root,) if isinstance(root, str) else root.below))
+        rooted = all(known_start(path).startswith("/") for path in spelled)
+        # A file that is named outright is printed whatever the filters say.
+        filtered = not any(isinstance(root, Unknown) or os.path.isfile(root) for root in roots)
+        return Selected(
+            source,
+            prefix="/" if rooted else "",
+            below=below,
+            cwd=None if rooted else self.scope.cwd,
+            named=self._named if filtered else (),
+            skips_hidden=skips_hidden and filtered and not self._named,
         )
-        return self._files.selected(source, roots, selection)
 
     def _prepare(self, uses: Sequence[Use]) -> None:
         filters = []
@@ -92,9 +106,7 @@ class Trace:
             self._named = name_globs(filters)
 
     def _assign(self, assignment: Value) -> None:
-        name, equals, value = (assignment if isinstance(assignment, str) else assignment.prefix).partition(
-            "="
-        )
+        name, equals, value = known_start(assignment).partition("=")
         if equals:
             known = value if isinstance(assignment, str) else Unknown(assignment.source, value)
             self.scope = replace(self.scope, changed={**self.scope.changed, name: known})
@@ -104,7 +116,9 @@ class Trace:
     def follow(self, use: Use, variable: str = "") -> None:
         kind = use.role.kind
         for value in _parts(use.role, self.found("{}") if use.value is FOUND else use.value):
-            if kind in _STARTING and (kind != Kind.SCRIPT or value in STANDARD_INPUT):
+            if kind == Kind.PROJECT and value in STANDARD_INPUT:
+                self._follow_value(Kind.CODE, value, self.span(use.position))
+            elif kind in _STARTING and (kind != Kind.SCRIPT or _is_stream(value)):
                 self.starts.append(Start(use._replace(value=value), variable))
             else:
                 self._follow_value(kind, value, self.span(use.position))
@@ -159,7 +173,7 @@ class Trace:
 
     def _free(self, argument: Value, span: Span) -> None:
         if not isinstance(argument, str):
-            if not self._files.is_word(argument):
+            if not is_word(argument):
                 self._access(Kind.READ, Unknown(argument.source) if argument.prefix else argument, span)
             return
         for text in dict.fromkeys((argument, argument.partition("=")[2])):
@@ -180,7 +194,7 @@ class Trace:
 
     def _overwrite(self, value: Value, span: Span) -> None:
         if not isinstance(value, str):
-            is_path = not self._files.is_word(value)
+            is_path = not is_word(value)
         else:
             # A tracked file that was deleted is not on disk, but restoring it loses nothing.
             is_path = bool(set(value) & set("*?[:")) or self._files.may_exist(self._absolute(value))
@@ -189,7 +203,7 @@ class Trace:
             self._access(Kind.WRITE, value, span)
 
     def _absolute(self, path: Value) -> Value:
-        return self._files.absolute(path, self.scope.cwd)
+        return absolute(path, self.scope.cwd)
 
     def _transfer(self, kind: Kind, source: Value, span: Span) -> None:
         uses = self.description.uses
@@ -226,7 +240,7 @@ class Trace:
         if self.effects - {Effect.READS_ONLY} or not entry or entry.commands or entry.name != self._program():
             tables.append(launchers)
         for name, value in self.scope.changed.items():
-            if value == self.scope.inherited.get(name) or (value is None and name != "PATH"):
+            if value == self.scope.inherited.get(name) or (value in (None, "/dev/null") and name != "PATH"):
                 continue
             role = next((role for table in tables if (role := role_for(name, table))), None)
             if name == "PATH" and isinstance(value, str):
@@ -254,6 +268,13 @@ class Trace:
     def _disguised(self, reason: str) -> None:
         self.disguise = self.disguise or reason
         self.doubt(reason)
+
+
+def _is_stream(script: Value) -> bool:
+    """Whether it may be a pipe instead of a file, as `<(...)` is."""
+    if not isinstance(script, str):
+        return not script.below
+    return script == "-" or os.path.normpath(script).lstrip("/").startswith(("dev/fd/", "dev/std", "proc/"))
 
 
 def _parts(role: Role, value: Value) -> Iterator[Value]:

@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from shellgate_policy.catalog.entries import Behaviour, Condition, Entry, FlagSpec, FlagTest, with_effects
+from shellgate_policy.catalog.printed import is_word
 from shellgate_policy.values import Value
 
 # Ordered, so that `min` is "and" and `max` is "or".
@@ -21,7 +22,10 @@ def settle(
 ) -> tuple[Behaviour, bool]:
     """How the entry behaves, and whether an unknown value leaves that open."""
     behaviour, uncertain = entry.behaviour, False
+    names = {spec.name for spec, _ in given}
     for condition in entry.conditions:
+        if condition.needs and condition.needs.isdisjoint(names):
+            continue
         holds = _holds(condition, given, operands, rest)
         if holds == _YES:
             behaviour = _changed(behaviour, condition)
@@ -79,6 +83,8 @@ def _any_matches(values: Sequence[Value], globs: Sequence[str]) -> int:
 def _matches(value: Value, glob: str) -> int:
     if isinstance(value, str):
         return _YES if fnmatchcase(value, glob) else _NO
+    if is_word(value) and (".." in glob or glob.startswith(("/", ".", "+", ":"))):
+        return _NO
     fixed = glob.partition("*")[0].partition("?")[0].partition("[")[0]
     return _MAYBE if value.splits or fixed.startswith(value.prefix) or value.prefix.startswith(fixed) else _NO
 

@@ -6,7 +6,17 @@ from typing import NamedTuple
 from shellgate_policy.actions import Effect, Flag, Invocation
 from shellgate_policy.catalog.arguments import Arguments, may_be_flag, may_be_many, split_freely
 from shellgate_policy.catalog.conditions import settle
-from shellgate_policy.catalog.entries import FINAL, Behaviour, Entry, Kind, Language, Output, Role, Use
+from shellgate_policy.catalog.entries import (
+    FINAL,
+    Behaviour,
+    Entry,
+    FlagSpec,
+    Kind,
+    Language,
+    Output,
+    Role,
+    Use,
+)
 from shellgate_policy.catalog.languages import read_code
 from shellgate_policy.catalog.languages.find import FindExpression
 from shellgate_policy.values import Unknown, Value, shown
@@ -25,7 +35,7 @@ class Description(NamedTuple):
     """The arguments may have been split wrongly."""
 
 
-def describe(entry: Entry, argv: Sequence[Value]) -> Description:
+def describe(entry: Entry, argv: Sequence[Value], *, piped: bool = False) -> Description:
     if entry.language == Language.FIND:
         return _describe_find(entry, argv)
     arguments = Arguments(entry, argv)
@@ -37,7 +47,11 @@ def describe(entry: Entry, argv: Sequence[Value]) -> Description:
     behaviour, uncertain = settle(arguments.entry, arguments.given, placed, arguments.rest)
     roles = behaviour.args.spread(len(placed))
     uses = [*_flag_uses(arguments, behaviour), *_operand_uses(arguments, roles), *behaviour.touches]
-    if behaviour.default and len(placed) < len(behaviour.args.roles):
+    if (
+        behaviour.default
+        and len(placed) < len(behaviour.args.roles)
+        and not (piped and behaviour.prefers_input)
+    ):
         uses.append(Use(behaviour.args.roles[-1], behaviour.default))
     uses += _shifted_uses(placed, behaviour)
     caveat = _caveat(entry, arguments, behaviour, placed[len(roles) :], uncertain)
@@ -80,10 +94,12 @@ def _only_asks_for_help(arguments: Arguments) -> bool:
     if len(arguments.flags) != 1 or arguments.operands or arguments.uses:
         return False
     flag = arguments.flags[0]
-    name = flag.name.lstrip("-") if len(flag.name) > 2 else ""
-    if arguments.given and arguments.given[0].spec.roles:
-        return False
-    return flag.value is None and (name == "help" or (name == "version" and not arguments.subcommands))
+    spellings = ("--help", "-help") if arguments.subcommands else ("--help", "-help", "--version", "-version")
+    for spelling in spellings:
+        spec = arguments.entry.flags.get(spelling, FlagSpec(spelling))
+        if flag == Flag(spec.name) and not spec.roles:
+            return True
+    return False
 
 
 def _flag_uses(arguments: Arguments, behaviour: Behaviour) -> list[Use]:

@@ -71,6 +71,7 @@ class Output(StrEnum):
     LINES = "lines"
     WORD = "word"
     NUMBER = "number"
+    GO_SETTING = "go-setting"
     TEMP = "temp"
     REPOSITORY = "repository"
 
@@ -134,6 +135,7 @@ class Behaviour(NamedTuple):
     effects: frozenset[Effect] = frozenset()
     args: Operands = Operands()
     default: str = ""
+    prefers_input: bool = False
     prints: Output = Output.UNKNOWN
     caveat: str = ""
     harmless: bool = False
@@ -151,6 +153,8 @@ class FlagTest(NamedTuple):
 
 class Condition(NamedTuple):
     flags: tuple[tuple[FlagTest, ...], ...]
+    needs: frozenset[str]
+    """The names in `flags`, to rule most conditions out at a glance."""
     without: tuple[FlagTest, ...]
     arg: tuple[str, ...]
     first: tuple[str, ...]

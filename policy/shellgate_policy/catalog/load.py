@@ -28,6 +28,7 @@ _BEHAVIOUR: dict[str, Callable[[Node], Any]] = {
     "args": notation.operands,
     "default": Node.text,
     "prints": lambda node: notation.choice(Output, node.text(), node),
+    "prefers_input": Node.boolean,
     "caveat": Node.text,
     "harmless": Node.boolean,
     "touches": notation.touches,
@@ -166,8 +167,10 @@ def _condition(node: Node, flags: Mapping[str, FlagSpec]) -> Condition:
             for spelling, spec in notation.flags(roles).items()
             for role in spec.roles[:1]
         )
+    groups = tuple(_flag_tests(item, flags) for item in keys.get("flag", _NOTHING).items())
     return Condition(
-        flags=tuple(_flag_tests(item, flags) for item in keys.get("flag", _NOTHING).items()),
+        flags=groups,
+        needs=frozenset(test.name for group in groups for test in group),
         without=_flag_tests(keys.get("without", _NOTHING), flags),
         arg=notation.globs(keys.get("arg", _NOTHING)),
         first=notation.globs(keys.get("first", _NOTHING)),

@@ -7,7 +7,7 @@ import pytest
 from shellgate_policy import yamlfile
 from shellgate_policy.catalog import load
 from shellgate_policy.catalog.catalog import PROGRAMS_FOLDER, Catalog
-from tests.support.facts import facts_of, parse_facts
+from tests.support.facts import facts_of, read_examples
 
 FILES = sorted(Path(PROGRAMS_FOLDER).glob("*.yaml"))
 each_file = pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
@@ -22,13 +22,12 @@ def workspace(tmp_path_factory):
 
 @each_file
 def test_examples_hold(file, workspace):
-    lines = yamlfile.load(str(file)).mapping()["examples"].text().splitlines()
-    examples = [line.rpartition(" => ") for line in lines if line.strip() and not line.startswith("#")]
+    examples = read_examples(file)
     assert examples
     wrong = [
-        f"{command.strip()} => {', '.join(sorted(found))}\n    but the example says {expected.strip()}"
-        for command, _, expected in examples
-        if (found := facts_of(command.strip(), workspace)) != parse_facts(expected)
+        f"{command} => {', '.join(sorted(found))}\n    but the example says {', '.join(sorted(expected))}"
+        for command, expected in examples
+        if (found := facts_of(command, workspace)) != expected
     ]
     if wrong:
         pytest.fail("\n".join(wrong), pytrace=False)

@@ -169,7 +169,7 @@ programs:
     effects: writes
     style: prefixes
     flags: >-
-      -c|--changes -f|--silent|--quiet -v|--verbose -R|--recursive --reference=list -h
+      -c|--changes -f|--silent|--quiet -v|--verbose -R|--recursive --reference=list -h --no-preserve-root
       -r* -w* -x* -X*
     args: text write...
     when:
@@ -180,7 +180,7 @@ programs:
   chown chgrp:
     effects: writes privileged
     style: prefixes
-    flags: -c|--changes -f|--silent|--quiet -v|--verbose -h|--no-dereference -R|--recursive -H -L -P --from=
+    flags: -c|--changes -f|--silent|--quiet -v|--verbose -h|--no-dereference -R|--recursive -H -L -P --from= --no-preserve-root
     args: text write...
     when:
       - {flag: -R, args: text write-tree...}

@@ -25,7 +25,7 @@ shared:
     --abbrev-commit --oneline --encoding= --expand-tabs=? --notes=? --show-signature --relative-date --date=
     --parents --children --left-right --graph --show-linear-break=? --follow --decorate=? --decorate-refs=
     --decorate-refs-exclude= --source --mailmap|--use-mailmap --full-diff -L=read(after:) --count --objects
-    --commit-id --stdin
+    --commit-id --stdin --clear-decorations --remove-empty --disk-usage=? --max-age= --min-age=
   refs: &refs >-
     --contains=? --no-contains=? --merged=? --no-merged=? --points-at= --sort= --format= --color=? --column=?
     -i|--ignore-case --omit-empty
@@ -58,7 +58,7 @@ programs:
         effects: reads-only
         flags: >-
           -s|--short -b|--branch --show-stash --porcelain=? --long -v|--verbose -u|--untracked-files=?
-          --ignore-submodules=? --ignored=? -z --column=? --ahead-behind --renames -M|--find-renames=?
+          --ignore-submodules=? --ignored=? -z|--null --column=? --ahead-behind --renames -M|--find-renames=?
         args: list...
       log|whatchanged show rev-list diff-tree diff-index diff-files range-diff:
         <<: *inspect
@@ -68,8 +68,9 @@ programs:
         flags: [*diff, --cached|--staged --merge-base --no-index --ours|-2 --theirs|-3 --base|-1]
         when:
           - {flag: --no-index, args: read-tree...}
+          - {operands: 2, arg: "/* .. ../* */../*", args: read-tree...}  # implies --no-index
           - {flag: --name-only, without: --line-prefix --output, prints: visible-paths}
-      shortlog: {<<: *inspect, flags: [*revisions, -n|--numbered -s|--summary -e|--email -c --group= -w=?]}
+      shortlog: {<<: *inspect, flags: [*revisions, -n|--numbered -s|--summary -e|--email -c|--committer --group= -w=?]}
       blame|annotate:
         <<: *inspect
         flags: >-
@@ -115,7 +116,8 @@ programs:
           - {flag: --short --abbrev-ref --verify, prints: word}
           - {first: HEAD* main master origin/*, prints: word}
           - {flag: --show-toplevel, operands: 0, prints: repository}
-      merge-base describe: {<<: *plain, prints: word}
+      merge-base: {<<: *plain, flags: -a|--all --fork-point --octopus, prints: word}
+      describe: {<<: *plain, flags: --tags --always --dirty=? --long --abbrev=? --exact-match --match=, prints: word}
       ls-tree show-ref show-branch for-each-ref name-rev cherry count-objects check-ignore check-attr: *plain
       check-ref-format var version verify-commit verify-tag verify-pack patch-id: *plain
       help: {effects: reads-only, flags: -a|--all -g|--guides -c|--config, args: text}
@@ -133,7 +135,7 @@ programs:
         args: text path...
       format-patch:
         effects: writes
-        flags: [*diff, -NUM= -o|--output-directory=write --stdout -n|--numbered --cover-letter --base= -s|--signoff]
+        flags: [*diff, -NUM= -o|--output-directory=write --stdout -n|--numbered --cover-letter --subject-prefix= -v|--reroll-count= --base= -s|--signoff]
         args: path...
         when: [{flag: --stdout, effects: reads-only}]
 
@@ -160,7 +162,7 @@ programs:
             -a|--all -m|--message= -F|--file=read -C|--reuse-message= -c|--reedit-message= --fixup= --squash=
             --reset-author --author= --date= -s|--signoff --trailer= -t|--template=read -e|--edit --cleanup=
             --status -S|--gpg-sign=? -i|--include -o|--only -n|--no-verify --verify --dry-run --short
-            --porcelain --amend --allow-empty --allow-empty-message -q|--quiet -v|--verbose
+            --porcelain --branch --long -p|--patch --amend --allow-empty --allow-empty-message -q|--quiet -v|--verbose
             -u|--untracked-files=?
         args: read...
       mv: {effects: writes, flags: -f|--force -k -n|--dry-run -v|--verbose, args: move... into}
@@ -183,7 +185,7 @@ programs:
           - {flag: --stat --numstat --summary --check, without: --apply, effects: reads-only}
       am:
         effects: writes
-        flags: [*merging, -3|--3way --skip -k|--keep --show-current-patch=? --whitespace= --reject]
+        flags: [*merging, -s -3|--3way --skip -k|--keep --show-current-patch=? --whitespace= --reject]
         args: read...
       notes:
         effects: reads-only
@@ -225,6 +227,7 @@ programs:
         when:
           - {operands: 1+, without: -l -n -v --contains --no-contains --merged --no-merged --points-at, effects: writes}
           - {flag: -d -f, effects: writes destructive}
+          - {without: -n -v --format, prints: word}
       checkout:
         effects: writes
         flags:
@@ -299,7 +302,7 @@ programs:
             --onto= --keep-base --root --skip -i|--interactive --autosquash --autostash --update-refs
             -x|--exec=shell -r|--rebase-merges=? -f|--force-rebase --ff --fork-point --empty= --keep-empty
             -m|--merge --apply --stat -v|--verbose --verify --show-current-patch --committer-date-is-author-date
-            --reapply-cherry-picks
+            --reapply-cherry-picks --ignore-whitespace --whitespace= --reset-author-date
         args: text...
       bisect:
         effects: writes
@@ -363,9 +366,9 @@ programs:
         args: text...
         grant: never
         when:
-          - &sets {operands: 2+, without: --get --get-all --get-regexp --get-urlmatch, touches: write .git/config}
+          - {operands: 2+, without: --get --get-all --get-regexp --get-urlmatch, touches: write .git/config}
           - {flag: --add --replace-all --unset --unset-all --remove-section --rename-section -e, touches: write .git/config}
-          - &elsewhere {operands: 2+, flag: --global --system -f, without: --get --get-all --get-regexp --get-urlmatch,
+          - {operands: 2+, flag: --global --system -f, without: --get --get-all --get-regexp --get-urlmatch,
              caveat: it changes settings outside the repository}
           - {flag: [--global --system -f, --unset --unset-all --remove-section -e],
              caveat: it changes settings outside the repository}
@@ -401,7 +404,7 @@ programs:
         args: location write
       fetch:
         effects: writes network
-        flags: [*transfer, --all -p|--prune -P|--prune-tags -t -n -f|--force --dry-run -a|--append --multiple --atomic]
+        flags: [*transfer, --all -p|--prune -P|--prune-tags -t -n -f|--force --dry-run --set-upstream --refetch -a|--append --multiple --atomic]
         args: location text...
       pull:
         effects: writes network

@@ -46,7 +46,7 @@ programs:
     effects: network
     caveat: it runs a command on another machine
     style: ordered
-    flags: [*ssh, -p= -l= -t -T -n -N -f -A -a -x -L= -R= -D=]
+    flags: [*ssh, -p= -l= -t -T -n -N -f -G -V -A -a -x -L= -R= -D=]
     args: host text...
     grant: never
   scp:

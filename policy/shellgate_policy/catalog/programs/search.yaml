@@ -47,6 +47,7 @@ programs:
       --no-config --pcre2-version --type-list -V|--version
     args: text search...
     default: .
+    prefers_input: true
     env: {RIPGREP_CONFIG_PATH: unsafe}
     when:
       - {flag: -e -f, args: search...}
@@ -55,7 +56,7 @@ programs:
       - {flag: &everything "-u --hidden --no-ignore --no-ignore-dot --no-ignore-vcs --no-ignore-exclude
           --no-ignore-global --no-ignore-parent -L", args: text read-tree...}
       - {flag: [*everything, -e -f], args: read-tree...}
-      - {flag: --files --type-list, args: list...}
+      - {flag: --files --type-list, args: list..., prefers_input: false}
       - {flag: [*everything, -l --files-without-match --files], prints: paths}
       - {flag: --path-separator --json -c --count-matches --stats -L, prints: unknown}
 
@@ -97,6 +98,7 @@ examples: |
   grep --recur -f words src       => reads-only, read words, read-tree src
   grep --frobnicate foo           => reads-only, caveat
   rg -n foo src                   => reads-only, search src
+  ls | rg foo                     => reads-only, list ., run rg
   rg -uu foo                      => reads-only, read-tree .
   rg --files -g '*.py'            => reads-only, list .
   rg --pre ./unpack foo docs      => reads-only, search docs, run unpack, read unpack, runs-project-code, disguise

@@ -13,8 +13,9 @@ shared:
     when:
       - {flag: -s, args: text..., touches: script -}
       - {flag: -c, args: shell}
-      - {flag: -n, without: -c, args: read}
-      - {flag: "-o=allexport -o=keyword -o=noglob -o=phys* -o=hist*", touches: unsafe -o}
+      - {flag: -n, without: -c, args: read path...}
+      - {flag: -o, without: -o=pipefail -o=errexit -o=nounset -o=xtrace, touches: unsafe -o}
+      - {first: "-", arg: "[!-]* -?*", touches: unsafe -}
 programs:
   bash: {<<: *shell, language: bash}
   sh|dash|ash: {<<: *shell, language: sh}

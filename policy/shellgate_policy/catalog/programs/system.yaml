@@ -6,11 +6,19 @@ programs:
     style: open
     args: text...
   nproc: {effects: reads-only, flags: --all --ignore=, prints: number}
-  lsblk lsb_release who w clear tput uuidgen getent pgrep pidof pstree vmstat iostat netstat:
+  lsblk lsb_release who w clear tput uuidgen pgrep pidof pstree vmstat iostat netstat:
     effects: reads-only
     style: open
     args: text...
-  ps top lsof: {effects: reads-only, style: open words, args: text...}
+  top lsof: {effects: reads-only, style: open words, args: text...}
+  ps:
+    effects: reads-only
+    style: open
+    flags: -o|--format= -O= -p|--pid= --ppid= -u|--user= -U= -C= --sort= -E
+    args: text...
+    when:
+      - {first: "*e*", caveat: &environments it prints the environment of other processes}
+      - {flag: -E, caveat: *environments}
   ss: {effects: reads-only, flags: -t -u -l -n -p -a -x -4 -6 -s -H -e -o, args: text...}
   hostname: {effects: reads-only, flags: -f|--fqdn -s|--short -i -I -d}
   date|gdate:

@@ -152,7 +152,8 @@ programs:
     when:
       - {without: -f -s, prints: number}
       - {arg: "*[!0-9]*", prints: unknown}
-  tr expr factor numfmt yes printf echo true false sleep cal bc: {effects: reads-only, style: open, args: text...}
+  tr expr factor numfmt yes printf echo true false sleep cal: {effects: reads-only, style: open, args: text...}
+  bc: {effects: reads-only, flags: -l|--mathlib -q|--quiet, args: read...}
   envsubst: {effects: reads-only, flags: -v|--variables, args: text}
 
   diff|colordiff:
@@ -201,7 +202,9 @@ programs:
       - {flag: -i, args: code edit...}
       - {flag: -i, first: "''", args: text code edit...}  # BSD's empty backup suffix
       - {flag: [-i, -e -f], args: edit...}
-      - {flag: "-i=*/* -i=*[*]*", caveat: it writes its backups under other names}
+      - flag: -i=?*
+        without: -i=.bak -i=.orig -i=.old -i=.tmp -i=.backup -i=~
+        caveat: its backups get names that are not followed; use `-i` or `-i.bak`
   awk|gawk|mawk|nawk:
     effects: reads-only
     language: awk

@@ -44,6 +44,7 @@ programs:
       -s|--shared -x|-e|--exclusive -u|--unlock -n|--nb|--nonblock -w|--wait|--timeout=
       -E|--conflict-exit-code= -o|--close -F|--no-fork --verbose -c|--command=shell
     args: write command
+    env: {SHELL: unsafe}
   watch:
     effects: reads-only
     harmless: true
@@ -86,6 +87,7 @@ programs:
     effects: writes
     flags: -q|--quiet -e|--return -f|--flush -a|--append -c|--command=shell
     args: write command
+    env: {SHELL: unsafe}
     when:
       - {without: -c, caveat: it starts a shell}
 
