@@ -2,12 +2,10 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TypeAlias
-
-from shellgate_policy.judge import Judge
 
 from shellgate_daemon.approvals.grants import Grants
 from shellgate_daemon.approvals.inbox import Inbox
@@ -18,6 +16,7 @@ from shellgate_daemon.events import ApprovalPending, ApprovalResolved, Blocked
 from shellgate_daemon.policies import InForce, Policies
 from shellgate_policy.actions import Read, Write
 from shellgate_policy.decision import Decision, Ruling, Verdict
+from shellgate_policy.judge import Judge
 from shellgate_policy.requests import Context, Request
 from shellgate_policy.settings import SandboxMode
 
@@ -35,6 +34,10 @@ class Admission:
     in_force: InForce
     decision: Decision
     approved: frozenset[Hashable] = frozenset()
+
+    def approving(self, rulings: Iterable[Ruling]) -> "Admission":
+        """For actions that turn up midway, and that the command's approval already covers."""
+        return replace(self, approved=self.approved.union(map(_identity, rulings)))
 
 
 def sandbox_mode(call: Call, in_force: InForce) -> SandboxMode:

@@ -1,14 +1,25 @@
 """The daemon's end of one keeper's socket."""
 
 import asyncio
+import io
 import os
 import pickle
 import socket
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Any, get_args
 
 from shellgate_daemon.process.exec_listener import ExecListener, OnExec
 from shellgate_daemon.process.keeper.protocol import HEADER_BYTES, Job, Nudge, Report, frame
+
+_REPORTS = {report.__name__: report for report in get_args(Report)}
+
+
+class _ReportReader(pickle.Unpickler):
+    """A keeper may live inside a sandbox, so what it sends can name nothing but a report."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        return _REPORTS[name]
 
 
 class KeeperLink:
@@ -69,7 +80,7 @@ class KeeperLink:
         self._received += data
         while len(self._received) >= (end := HEADER_BYTES + int.from_bytes(self._received[:HEADER_BYTES])):
             payload, self._received = self._received[HEADER_BYTES:end], self._received[end:]
-            self._deliver(pickle.loads(payload))
+            self._deliver(_ReportReader(io.BytesIO(payload)).load())
 
     def _deliver(self, report: Report | None) -> None:
         if self.on_report is not None:

@@ -25,7 +25,7 @@ _WANTED_DESCRIPTORS = 65536
 class KeeperPool:
     def __init__(self, kill_method: KillMethod) -> None:
         self.kill_method = kill_method
-        self._open_files = _raise_descriptor_limit()
+        self.open_files = _raise_descriptor_limit()
         self._loop = asyncio.get_running_loop()
         self._idle: dict[KeeperLink, float] = {}
         """With the time at which each fell idle, oldest first."""
@@ -35,16 +35,19 @@ class KeeperPool:
         self._nursery: NurseryLink | None = self._start_nursery()
 
     @asynccontextmanager
-    async def spawn(self, job: Job, wiring: Wiring, on_exec: OnExec | None = None) -> AsyncIterator[Process]:
+    async def spawn(
+        self, job: Job, wiring: Wiring, on_exec: OnExec | None = None, keeper: KeeperLink | None = None
+    ) -> AsyncIterator[Process]:
         """Starts `job`, whose `env` must set MARKER. Leaving the block kills its tree, and waits for that.
 
         With `on_exec`, every program in the tree waits for its answer, the first one too.
+        With `keeper`, the job goes to that one, which stays the caller's, instead of to one of the pool.
         """
         with ExitStack() as cleanup:
             try:
                 streams = Streams(wiring)
                 cleanup.callback(streams.close)
-                keeper = await self._acquire(filtered=on_exec is not None)
+                keeper = keeper or await self._acquire(filtered=on_exec is not None)
                 process = Process(keeper, job, streams)
                 cleanup.callback(self._release, keeper, process)
                 self._running.add(process)
@@ -99,11 +102,12 @@ class KeeperPool:
 
     def _release(self, keeper: KeeperLink, process: Process) -> None:
         self._running.discard(process)
+        is_ours = keeper in self._busy
         self._busy.discard(keeper)
         keeper.on_report = None
         if process.ended is None or process.ended.survivors or keeper in self._doomed:
             keeper.close()
-        elif not keeper.closed:
+        elif is_ours and not keeper.closed:
             self._idle[keeper] = self._loop.time()
 
     async def _new_keeper(self) -> KeeperLink:
@@ -115,7 +119,7 @@ class KeeperPool:
         self._doomed.discard(keeper)
 
     def _start_nursery(self) -> NurseryLink:
-        return NurseryLink(self.kill_method, self._open_files, self._retire_keepers)
+        return NurseryLink(self.kill_method, self.open_files, self._retire_keepers)
 
     def _retire_keepers(self) -> None:
         """With their nursery gone, nothing would clean up after these keepers, so their work ends."""

@@ -150,7 +150,7 @@ class _Watch:
         """Carries out the next order. False if it is to stop, or the daemon is gone."""
         match next_order(self._daemon)[0]:
             case Interrupt():
-                self._interrupt()
+                send_signal(-self._leader, signal.SIGINT)
             case PauseTimeout(paused=True):
                 self._seconds_left, self._deadline = self._deadline - monotonic(), _NEVER
             case PauseTimeout():
@@ -162,7 +162,7 @@ class _Watch:
     def _sample(self, members: dict[int, int]) -> Sample:
         living = self._tree.footprint(members)
         reaped_ms = round((self._user_seconds + self._system_seconds) * 1000)
-        return Sample(len(self._own(members)), living.cpu_ms + reaped_ms, living.resident_bytes)
+        return Sample(len(members), living.cpu_ms + reaped_ms, living.resident_bytes)
 
     def _exceeded_limit(self) -> Cause | None:
         members = self._tree.members()
@@ -170,17 +170,6 @@ class _Watch:
         if memory is not None and sample.memory_bytes > memory and self._tree.own_memory(members) > memory:
             return "memory"
         return "cpu" if cpu is not None and sample.cpu_ms >= cpu * 1000 else None
-
-    def _own(self, members: dict[int, int]) -> list[int]:
-        """The command's processes, without the sandbox's."""
-        return [pid for pid, depth in members.items() if depth >= self._job.wrapper_depth]
-
-    def _interrupt(self) -> None:
-        if self._job.wrapper_depth == 0:
-            send_signal(-self._leader, signal.SIGINT)
-        else:
-            for pid in self._own(self._tree.members()):
-                send_signal(pid, signal.SIGINT)
 
     def _clear(self, grace_seconds: float) -> int:
         """Stops the tree. Returns how many processes outlasted that."""
@@ -202,9 +191,8 @@ class _Watch:
 
     def _note_members(self) -> list[int]:
         members = self._tree.members()
-        own = sorted(self._own(members), key=members.__getitem__)
-        self._signalled.update(own)
-        return own
+        self._signalled.update(members)
+        return sorted(members, key=members.__getitem__)
 
     def _empties_within(self, seconds: float) -> bool:
         deadline = monotonic() + seconds

@@ -30,8 +30,6 @@ class Job(NamedTuple):
     open_files: int | None = None
     terminal: bool = False
     """Descriptor 0 becomes its controlling terminal."""
-    wrapper_depth: int = 0
-    """Levels at the top of the tree that belong to a sandbox. Only SIGKILL is sent to them."""
     exec_gate: bool = False
     """Every execve waits for the daemon. A keeper that has run such a job can run no other kind."""
 

@@ -1,0 +1,1 @@
+"""Speed, measured beside a floor and beside peers. See docs/performance.md."""

@@ -1,0 +1,109 @@
+"""The peers: installed from their packages into .bench/, and driven over loopback at their best."""
+
+import base64
+import http.client
+import itertools
+import json
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from websockets.sync.client import connect
+
+from benchmarks.subjects import running
+
+FOLDER = Path(__file__).parents[1] / ".bench"
+PYTHON = str(FOLDER / "env/bin/python")
+_FROM_PYPI = ["swe-rex==1.4.0", "aiohttp", "nah==0.11.0", "uvloop", "httptools"]
+_FROM_NPM = "@openai/codex@0.177.3"
+
+Run = Callable[[str], bytes | str]
+
+
+def install() -> None:
+    stamp, wanted = FOLDER / "installed", " ".join([*_FROM_PYPI, _FROM_NPM])
+    if not stamp.exists() or stamp.read_text() != wanted:
+        subprocess.run([sys.executable, "-m", "venv", FOLDER / "env"], check=True)
+        subprocess.run([PYTHON, "-m", "pip", "install", "--quiet", *_FROM_PYPI], check=True)
+        subprocess.run(["npm", "install", "--silent", "--prefix", FOLDER, _FROM_NPM], check=True)
+        stamp.write_text(wanted)
+
+
+@contextmanager
+def swe_rex(project: Path) -> Iterator[Run]:
+    """Over one kept-alive connection, which beats its own client's connection for each call."""
+    port, token = _free_port(), secrets.token_hex()
+    program = str(FOLDER / "env/bin/swerex-remote")
+    with running([program, "--host", "127.0.0.1", "--port", str(port), "--auth-token", token], project):
+        _await_port(port)
+        with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+
+            def run(command: str) -> str:
+                body = json.dumps({"command": ["/bin/bash", "-c", command]}).encode()
+                headers = {"X-API-Key": token, "Content-Type": "application/json"}
+                try:
+                    connection.request("POST", "/execute", body, headers)
+                    return str(json.load(connection.getresponse())["stdout"])
+                except ConnectionError:  # It drops a connection that idles for 5 s.
+                    connection.close()
+                    connection.request("POST", "/execute", body, headers)
+                    return str(json.load(connection.getresponse())["stdout"])
+
+            yield run
+
+
+@contextmanager
+def codex(project: Path) -> Iterator[Run]:
+    """With no sandbox and no compression."""
+    port, numbers = _free_port(), itertools.count()
+    url = f"ws://127.0.0.1:{port}"
+    with running([str(FOLDER / "node_modules/.bin/codex"), "exec-server", "--listen", url], project):
+        _await_port(port)
+        with connect(url, compression=None, max_size=None, proxy=None) as server:
+
+            def call(method: str, **params: Any) -> None:
+                server.send(json.dumps({"id": next(numbers), "method": method, "params": params}))
+
+            def run(command: str) -> bytes:
+                place = {"cwd": project.as_uri(), "env": {"PATH": os.environ["PATH"]}}
+                wiring = {"tty": False, "pipeStdin": False, "arg0": None}
+                call(
+                    "process/start",
+                    processId=str(next(numbers)),
+                    argv=["bash", "-c", command],
+                    **place,
+                    **wiring,
+                )
+                chunks = []
+                while (message := json.loads(server.recv(60))).get("method") != "process/closed":
+                    if "error" in message:
+                        raise RuntimeError(message["error"])
+                    if message.get("method") == "process/output":
+                        chunks.append(base64.b64decode(message["params"]["chunk"]))
+                return b"".join(chunks)
+
+            call("initialize", clientName="benchmark")
+            server.recv()
+            server.send(json.dumps({"method": "initialized", "params": {}}))
+            yield run
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def _await_port(port: int) -> None:
+    for _ in range(600):
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.05)
+    raise TimeoutError(f"nothing listens on port {port}")

@@ -1,0 +1,63 @@
+"""The floor and shellgate, as the benchmarks run them."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from shellgate import Client
+
+SHELLGATE = str(Path(sys.executable).with_name("shellgate"))
+
+
+class Daemon(NamedTuple):
+    client: Client
+    pid: int
+
+
+def bare(command: str, cwd: Path | None = None) -> bytes:
+    return subprocess.run(["bash", "-c", command], cwd=cwd, capture_output=True, check=True).stdout
+
+
+@contextmanager
+def workspace() -> Iterator[Path]:
+    """A project in a home of its own, outside /tmp, which the presets treat as scratch space."""
+    with tempfile.TemporaryDirectory(prefix="bench-", dir="/var/tmp") as home:
+        project = Path(home).resolve() / "project"
+        subprocess.run(["git", "init", "--quiet", project], check=True)
+        yield project
+
+
+def environment(project: Path) -> dict[str, str]:
+    """The caller's, less what would point at the caller's own files or keep Python from caching bytecode."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(("XDG_", "PYTHON"))}
+    return kept | {"HOME": str(project.parent), "XDG_RUNTIME_DIR": str(project.parent)}
+
+
+@contextmanager
+def running(argv: list[str], project: Path, **options: Any) -> Iterator["subprocess.Popen[str]"]:
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(
+        argv, cwd=project, env=environment(project), text=True, **quiet | options
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def shellgate(project: Path, policy: str = "developer") -> Iterator[Daemon]:
+    """With its policy and its audit log on, as users get it."""
+    socket = tempfile.mktemp(dir=project.parent)
+    with running(
+        [SHELLGATE, "serve", "--policy", policy, "--socket", socket], project, stdout=subprocess.PIPE
+    ) as serve:
+        assert serve.stdout is not None
+        serve.stdout.readline()
+        with Client(socket) as client:
+            yield Daemon(client, serve.pid)
