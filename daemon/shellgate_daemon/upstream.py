@@ -1,6 +1,7 @@
-"""A company's HTTP proxy: when it applies, and how to tunnel through it. `network` is its only user."""
+"""A company's HTTP proxy: when it applies, and how to tunnel through it."""
 
 import asyncio
+import os
 import socket
 from base64 import b64encode
 from collections.abc import Mapping
@@ -25,6 +26,11 @@ class Proxy:
 
 def authority(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def basic_login(userinfo: str) -> str:
+    """The header value for a URL's `user:password`."""
+    return "Basic " + b64encode(unquote_to_bytes(os.fsencode(userinfo))).decode()
 
 
 def proxy_for(scheme: str, host: Host, environ: Mapping[str, str]) -> Proxy | None:
@@ -52,8 +58,8 @@ def _parse(variable: str, value: str) -> Proxy:
     with suppress(ValueError):
         url = urlsplit(value if "://" in value else "http://" + value)
         if url.scheme == "http" and url.hostname:
-            login = b64encode(unquote_to_bytes(f"{url.username}:{url.password or ''}")).decode()
-            headers = {"Proxy-Authorization": f"Basic {login}"} if url.username else {}
+            login = basic_login(f"{url.username}:{url.password or ''}")
+            headers = {"Proxy-Authorization": login} if url.username else {}
             return Proxy(url.hostname, url.port or 80, headers)
     # The value is not repeated, since it may hold a password.
     raise PreconditionError(

@@ -1,0 +1,65 @@
+"""SearchService."""
+
+import os
+from typing import Any
+
+from shellgate.v1 import search_pb2
+from shellgate_daemon.call import Call
+from shellgate_daemon.events import Gap
+from shellgate_daemon.gate import GateEvent
+from shellgate_daemon.rpc.messages import envelope, gate_event, labels, text
+from shellgate_daemon.rpc.status import RpcContext
+from shellgate_daemon.tools.grep import Finished, GrepEvent, Searcher, Skipped
+from shellgate_daemon.tools.ripgrep_output import Line
+from shellgate_daemon.tools.search import Search
+from shellgate_daemon.workspaces import Workspaces
+
+
+class SearchServicer:
+    def __init__(self, searcher: Searcher, workspaces: Workspaces) -> None:
+        self._searcher = searcher
+        self._workspaces = workspaces
+
+    async def Grep(self, request: search_pb2.GrepRequest, context: RpcContext) -> None:
+        search = Search(
+            request.pattern,
+            request.path,
+            request.include,
+            request.ignore_case,
+            request.fixed_strings,
+            request.context_lines,
+            request.max_matches,
+            request.timeout_ms,
+        )
+        workspace, cwd = self._workspaces.locate(request.workspace, request.working_dir)
+        call = Call("grep", str(search), workspace=workspace, cwd=cwd, **labels(request))
+        with self._searcher.search(call, search) as entries:
+            async for entry in entries:
+                assert not isinstance(entry.event, Gap)
+                await context.write(search_pb2.GrepResponse(**envelope(call, entry), **_field(entry.event)))
+
+
+def _field(event: GateEvent | GrepEvent) -> dict[str, Any]:
+    match event:
+        case Line():
+            return {"match" if event.is_match else "context": _line(event)}
+        case Skipped():
+            return {"skipped": search_pb2.Skipped(message=text(event.message))}
+        case Finished():
+            finished = search_pb2.GrepFinished(
+                matches=event.matches, truncated=event.truncated, timed_out=event.timed_out
+            )
+            return {"finished": finished}
+    return gate_event(event)
+
+
+def _line(line: Line) -> search_pb2.Line:
+    exact = os.fsencode(line.path)
+    path = exact.decode(errors="replace")
+    return search_pb2.Line(
+        path=path,
+        line_number=line.number,
+        line=line.text,
+        truncated=line.truncated,
+        raw_path=b"" if path.encode() == exact else exact,
+    )

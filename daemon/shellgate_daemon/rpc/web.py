@@ -1,0 +1,37 @@
+"""WebService."""
+
+from typing import Any
+
+from shellgate.v1 import web_pb2
+from shellgate_daemon.call import Call
+from shellgate_daemon.events import Gap, Output
+from shellgate_daemon.gate import GateEvent
+from shellgate_daemon.rpc.messages import chunk, envelope, gate_event, labels
+from shellgate_daemon.rpc.status import RpcContext
+from shellgate_daemon.tools.fetch import Fetch, Fetched, Fetcher, FetchEvent
+from shellgate_daemon.tools.urls import parse_url
+from shellgate_daemon.workspaces import Workspaces
+
+
+class WebServicer:
+    def __init__(self, fetcher: Fetcher, workspaces: Workspaces) -> None:
+        self._fetcher = fetcher
+        self._workspaces = workspaces
+
+    async def Fetch(self, request: web_pb2.FetchRequest, context: RpcContext) -> None:
+        fetch = Fetch(parse_url(request.url), request.format or "markdown", request.timeout_ms)
+        workspace = self._workspaces.locate(request.workspace, request.working_dir).workspace
+        call = Call("fetch", str(fetch.url), workspace=workspace, cwd=workspace, **labels(request))
+        with self._fetcher.fetch(call, fetch) as entries:
+            async for entry in entries:
+                assert not isinstance(entry.event, Gap)
+                await context.write(web_pb2.FetchResponse(**envelope(call, entry), **_field(entry.event)))
+
+
+def _field(event: GateEvent | FetchEvent) -> dict[str, Any]:
+    match event:
+        case Fetched():
+            return {"fetched": web_pb2.Fetched(**event._asdict())}
+        case Output():
+            return {"content": chunk(event.content)}
+    return gate_event(event)

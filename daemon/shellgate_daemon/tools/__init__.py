@@ -1,0 +1,1 @@
+"""The tools other than the shell: Grep and Fetch."""

@@ -1,0 +1,226 @@
+"""Grep: the path passes the gate, ripgrep runs under a keeper, and the policy screens each file found."""
+
+import asyncio
+import os
+import stat
+from collections.abc import Hashable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, TypeAlias
+
+from shellgate_daemon.call import Call
+from shellgate_daemon.errors import ExhaustedError, InvalidRequestError, NotFoundError, PreconditionError
+from shellgate_daemon.gate import Admission, Gate, GateEvent
+from shellgate_daemon.output.event_log import Reader
+from shellgate_daemon.policies import Policies
+from shellgate_daemon.process.keeper.protocol import MARKER, Ended, Job
+from shellgate_daemon.process.pool import KeeperPool
+from shellgate_daemon.process.process import Process
+from shellgate_daemon.process.slots import Slots
+from shellgate_daemon.process.streams import Wiring
+from shellgate_daemon.tools.calls import Calls, Outbox, timeout_in_force
+from shellgate_daemon.tools.pipes import output_of
+from shellgate_daemon.tools.ripgrep import Ripgrep
+from shellgate_daemon.tools.ripgrep_output import Line, LineParser, unreadable
+from shellgate_daemon.tools.search import Search
+from shellgate_daemon.workspaces import is_within
+from shellgate_policy.actions import Read
+from shellgate_policy.decision import Ruling, Verdict
+from shellgate_policy.requests import Direct
+from shellgate_policy.settings import MIB
+
+_MEMORY_BYTES = 1024 * MIB
+_MAX_STDERR_BYTES = 64 * 1024
+_MAX_SKIPPED = 100
+_RIPGREP_ERROR = 2
+
+
+class Skipped(NamedTuple):
+    message: str
+
+
+@dataclass(slots=True)
+class Finished:
+    matches: int = 0
+    truncated: bool = False
+    timed_out: bool = False
+
+
+GrepEvent: TypeAlias = Line | Skipped | Finished
+
+
+class Searcher:
+    def __init__(
+        self, gate: Gate, policies: Policies, pool: KeeperPool, slots: Slots, ripgrep: Ripgrep
+    ) -> None:
+        self._gate = gate
+        self._policies = policies
+        self._pool = pool
+        self._slots = slots
+        self._ripgrep = ripgrep
+        self._calls = Calls()
+
+    def search(self, call: Call, search: Search) -> AbstractContextManager[Reader[GateEvent | GrepEvent]]:
+        return self._calls.start(partial(self._admit_and_search, call, search))
+
+    async def close(self) -> None:
+        await self._calls.close()
+
+    async def _admit_and_search(self, call: Call, search: Search, outbox: Outbox[GrepEvent]) -> None:
+        limits = (await self._policies.current(call.workspace)).policy.settings.limits
+        timeout_ms = timeout_in_force(search.timeout_ms, limits.timeout_ms, limits.max_timeout_ms)
+        path = os.path.join(call.cwd, os.path.expanduser(search.path)) if search.path else call.cwd
+        # Not a recursive read, which one denied file below would refuse. `_View` decides on those.
+        question = Direct((Read(path),))
+        admission = await self._gate.admit(call, question, outbox.emit)
+        waited = await self._slots.acquire(limits)
+        try:
+            executable = await self._ripgrep.find(call.workspace)
+            if waited:
+                admission = await self._gate.admit(call, question, outbox.emit, admission)
+            view = _View(self._gate, call, admission, path)
+            run = _Run(search, view, admission, outbox)
+            job = Job(
+                executable,
+                search.argv(view.target, run.max_matches),
+                {**admission.in_force.environ, MARKER: call.id},
+                view.folder,
+                timeout_ms,
+                kill_grace_ms=0,
+                memory_bytes=limits.memory_bytes or _MEMORY_BYTES,
+            )
+            async with self._pool.spawn(job, Wiring()) as process:
+                await run.attend(process, timeout_ms)
+        finally:
+            self._slots.release()
+        outbox.emit(run.finished)
+
+
+class _View:
+    """Where ripgrep looks, and which of the files there the caller may learn of."""
+
+    def __init__(self, gate: Gate, call: Call, admission: Admission, path: str) -> None:
+        self._gate = gate
+        self._call = call
+        self._approved = {_cause(ruling) for ruling in admission.decision.rulings}
+        self._last: tuple[str, str | None] = ("", None)
+        self._is_folder = _is_folder(path)
+        self._spellings = (path, os.path.realpath(path))
+        folder, name = (self._spellings[1], "") if self._is_folder else os.path.split(self._spellings[1])
+        self.folder, self.target = folder, "./" + name
+
+    async def shown(self, found: str) -> str | None:
+        """The caller's name for a path that ripgrep printed, or None if it must not appear."""
+        if found != self._last[0]:
+            below = found[2:] if self._is_folder else ""
+            paths = [os.path.join(root, below) if below else root for root in self._spellings]
+            self._last = found, self._name(*paths) if await self._may_read(paths) else None
+        return self._last[1]
+
+    async def _may_read(self, paths: list[str]) -> bool:
+        decision = await self._gate.check(self._call, Direct(tuple(map(Read, dict.fromkeys(paths)))))
+        return decision.verdict < Verdict.DENY and all(
+            ruling.verdict is Verdict.ALLOW or _cause(ruling) in self._approved for ruling in decision.rulings
+        )
+
+    def _name(self, given: str, resolved: str) -> str:
+        path = resolved if os.pardir in given.split("/") else os.path.normpath(given)
+        return os.path.relpath(path, self._call.workspace) if is_within(path, self._call.workspace) else path
+
+
+def _cause(ruling: Ruling) -> Hashable:
+    """Approving a folder covers the files in it that escalate for the same cause, and no others."""
+    return ruling.verdict, ruling.layer, ruling.rule_id, ruling.file, ruling.line
+
+
+def _is_folder(path: str) -> bool:
+    try:
+        mode = os.stat(path).st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        raise NotFoundError("NO_SUCH_PATH", f"The path {path!r} does not exist.") from None
+    except OSError as error:
+        raise InvalidRequestError("BAD_PATH", f"Cannot search {path[:500]!r}: {error.strerror}.") from None
+    if not (stat.S_ISDIR(mode) or stat.S_ISREG(mode)):
+        raise InvalidRequestError("BAD_PATH", f"The path {path!r} is neither a regular file nor a folder.")
+    return stat.S_ISDIR(mode)
+
+
+class _Run:
+    """Turns one ripgrep's output into events."""
+
+    def __init__(self, search: Search, view: _View, admission: Admission, outbox: Outbox[GrepEvent]) -> None:
+        limits = admission.in_force.policy.settings.limits
+        self.max_matches = search.max_matches or limits.grep_matches
+        self.finished = Finished()
+        self._context_lines = search.context_lines
+        self._view = view
+        self._outbox = outbox
+        self._parser = LineParser(limits.grep_line_chars)
+        self._stderr = b""
+        self._last_match: Line | None = None
+
+    async def attend(self, process: Process, timeout_ms: int) -> None:
+        try:
+            # The keeper's timeout ends ripgrep. This one frees the slot if the client has stalled.
+            async with asyncio.timeout(timeout_ms / 1000):
+                await self._relay(process)
+                if not self.finished.truncated:
+                    self._judge_the_end(await process.wait())
+        except TimeoutError:
+            self.finished.timed_out = True
+        process.stop()
+        await self._report_skipped()
+
+    async def _relay(self, process: Process) -> None:
+        with output_of(process) as output:
+            async for stream, data in output:
+                if stream == "stderr":
+                    self._stderr += data[: _MAX_STDERR_BYTES - len(self._stderr)]
+                    continue
+                for line in self._parser.feed(data):
+                    if (path := await self._view.shown(line.path)) is not None:
+                        await self._pass_on(line._replace(path=path))
+                    if self.finished.truncated:
+                        return
+
+    async def _pass_on(self, line: Line) -> None:
+        full, last = self.finished.matches == self.max_matches, self._last_match
+        if line.is_match and full:
+            self.finished.truncated = True
+        elif line.is_match:
+            await self._outbox.send(line)
+            self.finished.matches += 1
+            self._last_match = line
+        elif not full or (
+            last and line.path == last.path and line.number <= last.number + self._context_lines
+        ):
+            await self._outbox.send(line)
+
+    def _judge_the_end(self, ended: Ended) -> None:
+        if self._parser.complete:
+            return
+        if ended.cause == "timeout":
+            raise TimeoutError
+        if ended.cause == "memory":
+            raise ExhaustedError(
+                "SEARCH_TOO_LARGE",
+                "ripgrep ran out of memory, most likely on a very long line. Narrow the path or include.",
+            )
+        code = os.waitstatus_to_exitcode(ended.wait_status)
+        if code == _RIPGREP_ERROR and not self._last_match and not unreadable(self._stderr):
+            raise InvalidRequestError(
+                "BAD_PATTERN", self._stderr.decode(errors="replace").removeprefix("rg: ").strip()
+            )
+        raise PreconditionError(
+            "RIPGREP_FAILED",
+            f"ripgrep ended early, with status {code}. Check that it is version 13 or later.",
+        )
+
+    async def _report_skipped(self) -> None:
+        left = _MAX_SKIPPED
+        for found, cause in unreadable(self._stderr):
+            if left and (path := await self._view.shown(found)) is not None:
+                self._outbox.emit(Skipped(f"{path}: {cause}"))
+                left -= 1
+            await asyncio.sleep(0)

@@ -1,0 +1,130 @@
+"""One GET, on a connection from the address guard. An HTTP client would resolve and connect by itself."""
+
+import asyncio
+import ssl
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from functools import cache
+
+import h11
+
+from shellgate_daemon.errors import PreconditionError, UnavailableError
+from shellgate_daemon.network import Admit, Network, Route, open_connection, open_route
+from shellgate_daemon.tools.urls import Url
+from shellgate_daemon.upstream import basic_login
+
+_CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
+_READ_BYTES = 64 * 1024
+_MAX_HEAD_BYTES = 128 * 1024
+# The caller's timeout is the one that counts.
+_HANDSHAKE_SECONDS = 24 * 3600
+
+
+class Response:
+    def __init__(self, protocol: h11.Connection, reader: asyncio.StreamReader) -> None:
+        self.status = 0
+        self.headers: dict[str, str] = {}
+        """By lower-case name."""
+        self._protocol = protocol
+        self._reader = reader
+
+    async def read_head(self) -> None:
+        while not isinstance(head := await self._next_event(), h11.Response):
+            if not isinstance(head, h11.InformationalResponse):
+                raise h11.RemoteProtocolError("there was no response")
+        self.status = head.status_code
+        self.headers = {name.decode(): value.decode(errors="surrogateescape") for name, value in head.headers}
+
+    async def read(self) -> bytes:
+        """The next piece of the body as it was sent, and nothing at its end."""
+        event = await self._next_event()
+        return bytes(event.data) if isinstance(event, h11.Data) else b""
+
+    async def _next_event(self) -> object:
+        await asyncio.sleep(0)  # One read can hold thousands of tiny chunks.
+        while (event := self._protocol.next_event()) is h11.NEED_DATA:
+            self._protocol.receive_data(await self._reader.read(_READ_BYTES))
+        return event
+
+
+@asynccontextmanager
+async def get(
+    url: Url, headers: Mapping[str, str], admit: Admit, network: Network
+) -> AsyncIterator[Response]:
+    if url.scheme == "https":
+        route = Route(await open_connection(url.host, url.port, admit, network), None)
+    else:
+        route = await open_route(url.host, url.port, admit, network)
+    try:
+        reader, writer = await _streams(url, route, network)
+        try:
+            protocol = h11.Connection(h11.CLIENT, _MAX_HEAD_BYTES)
+            writer.write(protocol.send(_request(url, headers, route)))
+            protocol.send(h11.EndOfMessage())
+            response = Response(protocol, reader)
+            await response.read_head()
+            yield response
+        finally:
+            writer.transport.abort()
+    except ssl.SSLCertVerificationError as error:
+        raise PreconditionError(
+            "TLS_FAILED",
+            f"The TLS certificate of {url.authority} is not trusted: {error.verify_message.rstrip('.')}. "
+            "For a private CA, set SSL_CERT_FILE for the daemon.",
+        ) from error
+    except ssl.SSLError as error:
+        raise UnavailableError("TLS_FAILED", f"TLS with {url.authority} failed: {error.reason}.") from error
+    except OSError as error:
+        cause = error.strerror or "it was closed"
+        raise UnavailableError(
+            "CONNECTION_LOST", f"Lost the connection to {url.authority}: {cause}."
+        ) from error
+    except h11.RemoteProtocolError as error:
+        raise UnavailableError(
+            "BAD_RESPONSE", f"{url.authority} sent no complete HTTP response: {str(error)[:200]}."
+        ) from error
+
+
+def _request(url: Url, headers: Mapping[str, str], route: Route) -> h11.Request:
+    fields = {"Host": url.authority, **headers, "Connection": "close"}
+    if url.login:
+        fields["Authorization"] = basic_login(url.login)
+    if route.proxy:
+        fields |= route.proxy.headers
+    return h11.Request(
+        method="GET", target=str(url) if route.proxy else url.target, headers=[*fields.items()]
+    )
+
+
+async def _streams(
+    url: Url, route: Route, network: Network
+) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+    if url.scheme == "http":
+        return await asyncio.open_connection(sock=route.connection)
+    try:
+        files = frozenset(filter(None, map(network.environ.get, _CA_VARIABLES)))
+        context = await asyncio.to_thread(_tls_context, files)
+    except BaseException:
+        route.connection.close()
+        raise
+    return await asyncio.open_connection(
+        sock=route.connection, ssl=context, server_hostname=url.host, ssl_handshake_timeout=_HANDSHAKE_SECONDS
+    )
+
+
+@cache
+def _tls_context(ca_files: frozenset[str]) -> ssl.SSLContext:
+    """Trusts the system's CAs, and those in these files."""
+    context, system = ssl.create_default_context(), ssl.get_default_verify_paths()
+    if not system.cafile and not system.capath:
+        import certifi
+
+        context.load_verify_locations(certifi.where())
+    for file in ca_files:
+        try:
+            context.load_verify_locations(file)
+        except OSError as error:
+            raise PreconditionError(
+                "BAD_CA_FILE", f"The daemon's CA file {file} cannot be used: {error.strerror}."
+            ) from error
+    return context

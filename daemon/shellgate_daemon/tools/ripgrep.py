@@ -1,0 +1,164 @@
+"""Finding ripgrep: the configured one, the system's, or a pinned release that is downloaded once."""
+
+import asyncio
+import hashlib
+import io
+import os
+import platform
+import shutil
+import stat
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from shellgate_daemon.errors import DaemonError, PreconditionError, UnavailableError
+from shellgate_daemon.network import SYSTEM, Network, unguarded
+from shellgate_daemon.tools.urls import parse_url
+from shellgate_daemon.workspaces import is_within
+from shellgate_policy.settings import MIB
+
+_VERSION = "15.1.0"
+_SHA256 = {
+    "x86_64-unknown-linux-musl": "1c9297be4a084eea7ecaedf93eb03d058d6faae29bbc57ecdaf5063921491599",
+    "aarch64-unknown-linux-gnu": "2b661c6ef508e902f388e9098d9c4c5aca72c87b55922d94abdba830b4dc885e",
+    "x86_64-apple-darwin": "64811cb24e77cac3057d6c40b63ac9becf9082eedd54ca411b475b755d334882",
+    "aarch64-apple-darwin": "378e973289176ca0c6054054ee7f631a065874a352bf43f0fa60ef079b6ba715",
+}
+_TARGETS = {
+    ("Linux", "x86_64"): "x86_64-unknown-linux-musl",
+    ("Linux", "aarch64"): "aarch64-unknown-linux-gnu",
+    ("Darwin", "x86_64"): "x86_64-apple-darwin",
+    ("Darwin", "arm64"): "aarch64-apple-darwin",
+}
+_MAX_BYTES = 32 * MIB
+_MAX_REDIRECTS = 5
+_DOWNLOAD_SECONDS = 120
+_REMEDY = "Install ripgrep, or name it with `shellgate serve --ripgrep PATH`."
+
+
+class Release(NamedTuple):
+    name: str
+    """Of the folder in the archive that holds `rg`."""
+    url: str
+    sha256: str
+
+
+def platform_release() -> Release | None:
+    if not (target := _TARGETS.get((platform.system(), platform.machine()))):
+        return None
+    name = f"ripgrep-{_VERSION}-{target}"
+    url = f"https://github.com/BurntSushi/ripgrep/releases/download/{_VERSION}/{name}.tar.gz"
+    return Release(name, url, _SHA256[target])
+
+
+class Ripgrep:
+    def __init__(
+        self,
+        configured: str | None,
+        download: bool,
+        release: Release | None = None,
+        network: Network = SYSTEM,
+    ) -> None:
+        self._configured = configured
+        self._release = (release or platform_release()) if download else None
+        self._network = network
+        self._installing = asyncio.Lock()
+        self._program_sha256 = ""
+
+    async def find(self, workspace: str) -> str:
+        """The path of a ripgrep that no command in this workspace has put there."""
+        if self._configured:
+            if path := shutil.which(self._configured):
+                return os.path.abspath(path)
+            raise PreconditionError("NO_RIPGREP", f"{self._configured} is not a program. {_REMEDY}")
+        if path := _installed(workspace):
+            return path
+        if self._release is None:
+            raise PreconditionError(
+                "NO_RIPGREP",
+                f"ripgrep is missing, and its download is off or not for this platform. {_REMEDY}",
+            )
+        try:
+            async with self._installing:
+                return str(await self._cached(self._release))
+        except OSError as error:
+            raise PreconditionError("NO_RIPGREP", f"Cannot cache ripgrep: {error}. {_REMEDY}") from error
+
+    async def _cached(self, release: Release) -> Path:
+        """Commands can write to the cache. So the archive stays too, as the proof of what `rg` must be."""
+        from platformdirs import user_cache_path
+
+        folder = user_cache_path("shellgate") / release.name
+        program, archive = folder / "rg", folder / "release.tar.gz"
+        intact = await asyncio.to_thread(_intact, program, self._program_sha256)
+        if intact and os.access(program, os.X_OK):
+            return program
+        packed = await asyncio.to_thread(_intact, archive, release.sha256)
+        if packed is None:
+            packed = await self._download(release)
+            await asyncio.to_thread(_install, archive, packed, 0o600)
+        self._program_sha256 = await asyncio.to_thread(_unpack, packed, f"{release.name}/rg", program)
+        return program
+
+    async def _download(self, release: Release) -> bytes:
+        from shellgate_daemon.tools.web import Browser
+
+        browser = Browser(unguarded, self._network, "*/*", _MAX_BYTES, _MAX_REDIRECTS)
+        try:
+            async with asyncio.timeout(_DOWNLOAD_SECONDS):
+                page = await browser.get(parse_url(release.url))
+            page.raise_for_status()
+        except (DaemonError, TimeoutError) as error:
+            raise UnavailableError(
+                "DOWNLOAD_FAILED", f"Cannot download ripgrep. {str(error) or 'It took too long.'} {_REMEDY}"
+            ) from error
+        if await asyncio.to_thread(_sha256, page.body) != release.sha256:
+            raise PreconditionError(
+                "BAD_CHECKSUM",
+                f"{release.url} does not have the expected SHA-256, and was dropped. {_REMEDY}",
+            )
+        return page.body
+
+
+def _installed(workspace: str) -> str | None:
+    """PATH often leads into the workspace (.venv/bin), where an allowed write could plant an `rg`."""
+    for folder in filter(os.path.isabs, os.get_exec_path()):
+        if path := shutil.which("rg", path=folder):
+            places = (os.path.realpath(folder), os.path.realpath(path))
+            if workspace == "/" or not any(is_within(place, workspace) for place in places):
+                return path
+    return None
+
+
+def _sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _intact(path: Path, sha256: str) -> bytes | None:
+    with suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
+        if stat.S_ISREG(os.fstat(file.fileno()).st_mode) and _sha256(data := file.read(_MAX_BYTES)) == sha256:
+            return data
+    return None
+
+
+def _unpack(packed: bytes, member: str, program: Path) -> str:
+    """Returns the program's SHA-256."""
+    import tarfile
+
+    with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
+        file = archive.extractfile(member)
+        assert file is not None
+        content = file.read()
+    _install(program, content, 0o700)
+    return _sha256(content)
+
+
+def _install(path: Path, content: bytes, mode: int) -> None:
+    """Atomic, so another daemon that does the same at the same time does no harm."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        draft = Path(scratch, path.name)
+        draft.write_bytes(content)
+        draft.chmod(mode)
+        draft.replace(path)

@@ -1,0 +1,61 @@
+"""A request to search, what makes one invalid, and the arguments that ripgrep gets for it."""
+
+import os
+import shlex
+from dataclasses import dataclass
+
+from shellgate_daemon.errors import InvalidRequestError
+
+_TEXT_LIMITS = {"pattern": 30_000, "path": 4096, "include": 4096}
+_NUMBER_LIMITS = {"context_lines": 100, "max_matches": 100_000}
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """Zero in a number leaves it to the policy."""
+
+    pattern: str
+    path: str = ""
+    include: str = ""
+    ignore_case: bool = False
+    fixed_strings: bool = False
+    context_lines: int = 0
+    max_matches: int = 0
+    timeout_ms: int = 0
+
+    def __post_init__(self) -> None:
+        if not self.pattern:
+            raise InvalidRequestError("BAD_PATTERN", "The pattern is empty. Use ^ to match every line.")
+        for name, limit in _TEXT_LIMITS.items():
+            if len(text := getattr(self, name)) > limit or "\0" in text:
+                raise InvalidRequestError(
+                    f"BAD_{name.upper()}", f"The {name} must be at most {limit} characters, with no NUL."
+                )
+        for name, limit in _NUMBER_LIMITS.items():
+            if (number := getattr(self, name)) > limit:
+                raise InvalidRequestError(f"BAD_{name.upper()}", f"{name} is {number}; the limit is {limit}.")
+
+    def __str__(self) -> str:
+        """As approvers and the audit log see it."""
+        return shlex.join(["rg", *self._options(), "-e", self.pattern, self.path or os.curdir])
+
+    def argv(self, target: str, max_matches: int) -> list[str]:
+        return [
+            *("rg", "--json", "--no-config", "--no-mmap", "--hidden"),
+            # These would quote a line of an ignore file, which can be a link to any file at all.
+            "--no-ignore-messages",
+            # ripgrep holds back all of a file's matches. One extra tells that there were more.
+            f"--max-count={max_matches + 1}",
+            *self._options(),
+            "--glob=!.git",
+            *("--regexp", self.pattern, "--", target),
+        ]
+
+    def _options(self) -> list[str]:
+        wanted = {
+            "--ignore-case": self.ignore_case,
+            "--fixed-strings": self.fixed_strings,
+            f"--context={self.context_lines}": self.context_lines,
+            f"--glob={self.include}": self.include,
+        }
+        return [option for option, value in wanted.items() if value]
