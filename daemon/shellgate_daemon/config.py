@@ -7,6 +7,7 @@ from shellgate_daemon.audit.log import Retention
 from shellgate_daemon.endpoint import Endpoint
 from shellgate_daemon.errors import StartupError
 from shellgate_daemon.events import KillMethod
+from shellgate_daemon.fleet.managed import MACHINE_SUBSCRIPTION
 from shellgate_daemon.identity import Role
 from shellgate_policy.locations import state_folder
 
@@ -46,4 +47,4 @@ class Config:
     def protected(self) -> tuple[str, ...]:
         """What no command may read or write."""
         named = (self.config_file, self.subscription, self.tls_key, self.client_ca)
-        return self.state_dir, self.socket, self.socket + ".lock", *filter(None, named)
+        return self.state_dir, self.socket, self.socket + ".lock", MACHINE_SUBSCRIPTION, *filter(None, named)

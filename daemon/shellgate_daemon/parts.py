@@ -6,16 +6,16 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmana
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
-from shellgate_policy.rules.layers import Sources
-
 from shellgate_daemon.approvals.grants import Grants
 from shellgate_daemon.approvals.inbox import Inbox
 from shellgate_daemon.audit.log import AuditLog
 from shellgate_daemon.config import Config
 from shellgate_daemon.endpoint import Endpoint
-from shellgate_daemon.errors import DaemonError, StartupError, UnauthenticatedError
+from shellgate_daemon.errors import UnauthenticatedError
 from shellgate_daemon.executions.execution import Machinery
 from shellgate_daemon.executions.registry import Executions
+from shellgate_daemon.fleet.feed import Feed
+from shellgate_daemon.fleet.managed import MACHINE_SUBSCRIPTION
 from shellgate_daemon.gate import Gate
 from shellgate_daemon.metrics import Metrics
 from shellgate_daemon.policies import Policies
@@ -35,6 +35,7 @@ from shellgate_daemon.tools.fetch import Fetcher
 from shellgate_daemon.tools.grep import Searcher
 from shellgate_daemon.tools.ripgrep import Ripgrep
 from shellgate_daemon.workspaces import Workspaces
+from shellgate_policy.rules.layers import Sources
 
 _Chore: TypeAlias = Callable[[], Coroutine[Any, Any, None]]
 
@@ -68,12 +69,14 @@ async def assemble(config: Config) -> AsyncIterator[Parts]:
         grants = Grants(config.state_dir)
         inbox, slots = Inbox(grants, audit), Slots()
         metrics = config.metrics and stack.enter_context(_measuring(config.metrics, audit, inbox, slots))
-        policies = await _load_policies(config, workspaces, audit)
+        feeds = await _start_feeds(config, audit)
+        policies = Policies(_sources(config, workspaces), audit, feeds)
+        await policies.start()
         gate = Gate(policies, inbox, grants, audit)
         stack.callback(gate.close)
         pool = KeeperPool(config.kill_method)
         stack.push_async_callback(pool.close)
-        shadows = Shadows(config.state_dir, gate, pool)
+        shadows = Shadows(config.state_dir, gate, policies, workspaces)
         sandbox = SandboxRunner(config.state_dir, gate, pool, shadows)
         stack.push_async_callback(sandbox.close)
         fetcher = Fetcher(gate, policies, pool)
@@ -81,9 +84,8 @@ async def assemble(config: Config) -> AsyncIterator[Parts]:
         executions = Executions(
             Machinery(gate, audit, slots, NativeRunner(pool), sandbox, config.kill_method)
         )
-        await stack.enter_async_context(
-            in_background(audit.maintain, policies.watch, pool.maintain, *exporters)
-        )
+        chores = (audit.maintain, policies.watch, pool.maintain, *exporters, *(feed.follow for feed in feeds))
+        await stack.enter_async_context(in_background(*chores))
         servicers = {
             "ExecService": ExecServicer(executions, policies, workspaces),
             "PolicyService": PolicyServicer(gate, policies, workspaces),
@@ -112,21 +114,19 @@ def _measuring(endpoint: Endpoint, audit: AuditLog, inbox: Inbox, slots: Slots) 
         yield replace(endpoint, port=metrics.serve(endpoint.host, endpoint.port))
 
 
-async def _load_policies(config: Config, workspaces: Workspaces, audit: AuditLog) -> Policies:
-    """A mistake in a policy stops the start: there is no last good one to fall back on."""
-    sources = Sources(
-        user=config.policy,
-        managed=(config.managed_policy,) if config.managed_policy else (),
-        roots=workspaces.roots,
-        protected=config.protected,
-    )
-    policies = Policies(sources, audit)
-    try:
-        for root in workspaces.roots:
-            await policies.current(root)
-    except DaemonError as error:
-        raise StartupError(str(error)) from error
-    return policies
+async def _start_feeds(config: Config, audit: AuditLog) -> list[Feed]:
+    """The machine's subscription comes first, and no option leaves it out."""
+    feeds = [Feed(MACHINE_SUBSCRIPTION, config.state_dir, audit, optional=True)]
+    if config.subscription:
+        feeds.append(Feed(config.subscription, config.state_dir, audit, optional=False))
+    for feed in feeds:
+        await feed.start()
+    return feeds
+
+
+def _sources(config: Config, workspaces: Workspaces) -> Sources:
+    managed = (config.managed_policy,) if config.managed_policy else ()
+    return Sources(config.policy, managed, workspaces.roots, config.protected)
 
 
 @asynccontextmanager

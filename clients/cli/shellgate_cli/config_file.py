@@ -1,7 +1,6 @@
 """`--config FILE`: defaults for a command's other options, which alone say what the keys and values are."""
 
 import os
-import re
 from typing import TYPE_CHECKING
 
 import typer
@@ -53,6 +52,7 @@ def _value(context: typer.Context, option: TyperOption, node: "Node") -> object:
 
 def _text(option: TyperOption, node: "Node") -> str:
     from shellgate_daemon.versioned import path_in
+    from shellgate_policy.rules.layers import PRESETS
 
-    names_preset = option.metavar == "FILE|PRESET" and re.fullmatch(r"[a-z]+", node.text())
+    names_preset = option.metavar == "FILE|PRESET" and node.text() in PRESETS
     return path_in(node) if option.metavar in _PATHS and not names_preset else node.text()

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from shellgate_daemon.errors import UnauthenticatedError
 from shellgate_daemon.identity import Principal, Role, local_user, objection_to
 from shellgate_daemon.identity.certificates import holder_of
-from shellgate_daemon.identity.tokens import Tokens
+from shellgate_daemon.identity.tokens import Token, Tokens
 
 
 class RemoteCallers:
@@ -15,6 +15,7 @@ class RemoteCallers:
         self._tokens = tokens
         self._certificate_roles = frozenset(certificate_roles)
         self._local = local_user()
+        self._used: set[Token] = set()
 
     def identify(self, authorization: str | None, certificate: bytes | None) -> Principal:
         """A token comes first, so that a gateway with one certificate can carry many callers."""
@@ -31,6 +32,13 @@ class RemoteCallers:
             raise UnauthenticatedError("BAD_NAME", objection)
         return principal
 
+    def take_revoked(self) -> list[str]:
+        """The names of the tokens that were used here and have been revoked since, each once."""
+        valid = {token.sha256 for token in self._tokens.all()}
+        revoked = {token for token in self._used if token.sha256 not in valid}
+        self._used -= revoked
+        return [token.name for token in revoked]
+
     def _by_token(self, authorization: str) -> Principal:
         scheme, _, secret = authorization.partition(" ")
         token = self._tokens.find(secret.strip()) if scheme.lower() == "bearer" else None
@@ -38,6 +46,7 @@ class RemoteCallers:
             raise UnauthenticatedError("BAD_TOKEN", "The bearer token is unknown or revoked. Get a new one.")
         if token.expired:
             raise UnauthenticatedError("EXPIRED", f"The token of {token.name} has expired. Get a new one.")
+        self._used.add(token)
         return token.principal
 
     def _by_certificate(self, certificate: bytes) -> Principal:

@@ -98,6 +98,7 @@ class AccessControl(grpc.aio.ServerInterceptor):
     async def _while_authorized(self, method: str, context: RpcContext, work: Awaitable[object]) -> object:
         loop = asyncio.get_running_loop()
         refusal: DaemonError | None = None
+        timer: asyncio.TimerHandle
 
         def recheck() -> None:
             nonlocal timer, refusal

@@ -37,10 +37,10 @@ class Listener:
         """Raises StartupError unless callers would be both encrypted and identified."""
         self._endpoint = endpoint
         self._credentials = _credentials(config)
-        self._tokens = Tokens(config.state_dir)
-        self._callers = RemoteCallers(self._tokens, config.client_roles)
+        tokens = Tokens(config.state_dir)
+        self._callers = RemoteCallers(tokens, config.client_roles)
         try:
-            usable = any(not token.expired for token in self._tokens.all())
+            usable = any(not token.expired for token in tokens.all())
         except DaemonError as error:
             raise StartupError(str(error)) from error
         if not usable and not config.client_ca:
@@ -62,14 +62,11 @@ class Listener:
 
     async def watch_revocations(self, dismiss: Callable[[str], None]) -> None:
         """Calls `dismiss` with the name of each token that is revoked."""
-        known: dict[str, str] = {}
         while True:
             with suppress(DaemonError):
-                current = {token.sha256: token.name for token in self._tokens.all()}
-                for revoked in known.keys() - current.keys():
-                    log.warning("a token was revoked", extra={"principal": known[revoked]})
-                    dismiss(known[revoked])
-                known = current
+                for name in self._callers.take_revoked():
+                    log.warning("a token was revoked", extra={"principal": name})
+                    dismiss(name)
             await asyncio.sleep(RECHECK_SECONDS)
 
 

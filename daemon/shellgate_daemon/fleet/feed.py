@@ -1,0 +1,130 @@
+"""A daemon's side of one subscription file: it polls, notices edits, and records what happens."""
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, TypeVar
+
+from shellgate_daemon import files
+from shellgate_daemon.audit.log import AuditLog
+from shellgate_daemon.errors import DaemonError, RefusedError, StartupError
+from shellgate_policy.errors import PolicyError
+from shellgate_policy.rules.layers import PolicyText
+
+if TYPE_CHECKING:
+    from shellgate_daemon.fleet.follower import Follower
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 0.5
+_FETCH_SECONDS = 30.0
+_RETRY_SECONDS = 10
+
+
+class Feed:
+    def __init__(self, path: str, state_dir: str, audit: AuditLog, *, optional: bool) -> None:
+        """An `optional` file counts whenever it exists."""
+        self._path = path
+        self._state_dir = state_dir
+        self._audit = audit
+        self._optional = optional
+        self._stamp: files.Stamp = None
+        self._follower: Follower | None = None
+        self._mistake = ""
+        """In the subscription file."""
+        self._next_poll = 0.0
+        self._reported = ("", "")
+
+    def policies(self) -> tuple[PolicyText, ...]:
+        """Raises RefusedError if a bundle is needed and there is none to go by."""
+        try:
+            if self._follower:
+                return (self._follower.policy(),)
+        except PolicyError as error:
+            raise RefusedError("NO_BUNDLE", str(error)) from None
+        if self._mistake:
+            raise RefusedError("NO_BUNDLE", f"Nothing may run until this is put right: {self._mistake}")
+        return ()
+
+    async def start(self) -> None:
+        await self._subscribe()
+        if self._mistake:
+            raise StartupError(self._mistake)
+        await self._report()
+
+    async def follow(self) -> None:
+        while True:
+            await asyncio.sleep(_TICK_SECONDS)
+            try:
+                await self._advance()
+            except Exception:
+                # If this task ended, the machine would keep its bundle for good.
+                log.exception("following the bundle failed")
+            await self._report()
+
+    async def _advance(self) -> None:
+        if files.stamp(self._path) != self._stamp:
+            await self._subscribe()
+        elif (follower := self._follower) and time.monotonic() >= self._next_poll:
+            try:
+                await _off_loop(lambda: follower.poll(_FETCH_SECONDS))
+            finally:
+                self._schedule(follower)
+
+    async def _subscribe(self) -> None:
+        """A mistake in the file keeps the subscription that there was."""
+        self._stamp = files.stamp(self._path)
+        if self._stamp is None and self._optional:
+            self._follower, self._mistake = None, ""
+            return
+        try:
+            self._follower, self._mistake = await _off_loop(self._new_follower), ""
+            self._schedule(self._follower)
+        except PolicyError as error:
+            self._mistake = str(error)
+
+    def _new_follower(self) -> "Follower":
+        from shellgate_daemon.fleet.follower import Follower
+        from shellgate_daemon.fleet.subscription import read_subscription
+
+        follower = Follower(read_subscription(self._path), self._state_dir)
+        follower.catch_up()
+        return follower
+
+    def _schedule(self, follower: "Follower") -> None:
+        """With jitter, so that a fleet which starts together does not poll together."""
+        pause = follower.subscription.poll
+        if not follower.usable():
+            pause = min(pause, _RETRY_SECONDS)
+        self._next_poll = time.monotonic() + pause * random.uniform(0.5, 1)
+
+    async def _report(self) -> None:
+        """Once for each change, and not for each poll."""
+        held = self._follower and self._follower.bundle
+        revision = held.text.name if held else ""
+        error = self._mistake or (self._follower.problem if self._follower else "")
+        try:
+            self.policies()
+        except RefusedError as refusal:
+            error = str(refusal)
+        if (revision, error) == self._reported:
+            return
+        with suppress(DaemonError):
+            await self._audit.policy("", revision, error)
+            self._reported = revision, error
+            facts = {"subscription": self._path, "revision": revision}
+            if error:
+                log.error("the bundle is not up to date", extra=facts | {"error": error})
+            else:
+                log.info("following the bundle" if held else "no longer following a bundle", extra=facts)
+
+
+async def _off_loop(work: Callable[[], T]) -> T:
+    from shellgate_daemon.fleet.download import detached
+
+    return await asyncio.wrap_future(detached(work))

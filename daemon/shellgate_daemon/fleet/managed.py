@@ -1,0 +1,19 @@
+"""The machine's bundle, for programs that decide with no daemon."""
+
+from shellgate_daemon.files import stamp
+from shellgate_policy.locations import state_folder
+from shellgate_policy.rules.layers import PolicyText
+
+MACHINE_SUBSCRIPTION = "/etc/shellgate/subscription.yaml"
+
+
+def machine_bundles(path: str = MACHINE_SUBSCRIPTION) -> tuple[PolicyText, ...]:
+    """What to add to `Sources.managed`. Raises PolicyError if the machine needs a bundle and has none."""
+    if stamp(path) is None:
+        return ()
+    from shellgate_daemon.fleet.follower import Follower
+    from shellgate_daemon.fleet.subscription import read_subscription
+
+    follower = Follower(read_subscription(path), state_folder())
+    follower.catch_up()
+    return (follower.policy(),)

@@ -1,0 +1,61 @@
+"""The machine's subscription binds every way of deciding. /etc is replaced in a private mount namespace."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.bundles import denying
+from tests.support.daemon import ALLOW_ALL, SHELLGATE
+from tests.support.programs import require
+
+
+@pytest.fixture
+def machine(server, home):
+    """Runs an argv on a machine that subscribes to a bundle which denies `uname`."""
+    etc = home.path / "etc"
+    (etc / "shellgate").mkdir(parents=True)
+    server.publish(1, denying("uname"))
+    server.subscription(etc / "shellgate" / "subscription.yaml")
+    home.write_policy(ALLOW_ALL)
+    confined = [require("bwrap"), "--die-with-parent", "--dev-bind", "/", "/", "--bind", etc, "/etc"]
+
+    def run(*argv, input="", **env):
+        options = {"cwd": home.workspace, "capture_output": True, "text": True, "timeout": 120}
+        return subprocess.run([*confined, *argv], input=input, env=home.env | env, **options)
+
+    return run
+
+
+def test_it_binds_a_private_daemon_whatever_its_policy_and_state_folder(machine, server, home):
+    run = *SHELLGATE, "run", "--policy", home.policy_file
+    result = machine(*run, "uname")
+    assert result.returncode == 126
+    assert "bundle:default:1" in result.stderr
+    server.stop()
+    assert machine(*run, "echo kept").stdout == "kept\n"
+    result = machine(*run, "echo ran", XDG_STATE_HOME=str(home.path / "other"))
+    assert (result.returncode, result.stdout) == (126, "")
+    assert "no verified policy bundle" in result.stderr
+
+
+def test_it_binds_check(machine, server, home):
+    check = *SHELLGATE, "check", "--policy", home.policy_file
+    assert machine(*check, "uname").returncode == 1
+    server.stop()
+    assert machine(*check, "true", XDG_STATE_HOME=str(home.path / "other")).returncode == 2
+
+
+def test_reading_it_imports_nothing_heavy(machine, home):
+    def modules_after(path):
+        script = f"""
+import json, sys
+from shellgate_daemon.fleet.managed import machine_bundles
+print(json.dumps([len(machine_bundles({path})), list(sys.modules)]))"""
+        count, modules = json.loads(machine(sys.executable, "-c", script).stdout)
+        return count, {"grpc", "asyncio", "cryptography", "ssl"}.intersection(modules)
+
+    assert modules_after("'/etc/absent'") == (0, set())
+    assert modules_after("") == (1, {"cryptography", "ssl"})
+    assert modules_after("") == (1, {"cryptography"})
