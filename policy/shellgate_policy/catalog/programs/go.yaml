@@ -1,0 +1,192 @@
+# The Go toolchain and its linters. A build may fetch the modules that go.mod already names: that counts as
+# part of running the project, while a command whose purpose is to fetch has the effect `installs`.
+version: 1
+shared:
+  - &variables
+    {GOOS: text, GOARCH: text, GOARM: text, GOAMD64: text, GO111MODULE: text, GOEXPERIMENT: text, GODEBUG: text,
+     GOGC: text, GOMAXPROCS: text, GOMEMLIMIT: text, GOTRACEBACK: text, GOPRIVATE: text, CGO_ENABLED: text,
+     GOCACHE: write, GOTMPDIR: write, GOCOVERDIR: write, GOMODCACHE: write, GOBIN: write, GOPATH: write(each:),
+     GOLANGCI_LINT_CACHE: write, GOWORK: project, GOFLAGS: unsafe, GOROOT: unsafe, GOENV: unsafe, GOPROXY: unsafe,
+     GOSUMDB: unsafe, GOTOOLCHAIN: unsafe, GOCACHEPROG: unsafe, GOAUTH: unsafe, GOINSECURE: unsafe, GOVCS: unsafe,
+     GORACE: unsafe, GCCGO: unsafe, "CGO_*": unsafe, GOPACKAGESDRIVER: unsafe}
+  - &build >-
+    -a -n -p= -race -msan -asan -cover -covermode= -coverpkg= -v -work -x -buildmode= -buildvcs -gcflags= -ldflags=
+    -json -mod= -modcacherw -modfile=read -pgo=read -tags= -trimpath -exec=shell -toolexec=unsafe -overlay=unsafe
+  - &toolchain-flags
+    flag: >-
+      -ldflags=*-extld* -ldflags=*-extar* -ldflags=*-o[!a-z]* -ldflags=*-tmpdir* -ldflags=*profile* -ldflags=*@*
+      -gcflags=*-o[!a-z]* -gcflags=*profile* -gcflags=*obj* -gcflags=*-json* -gcflags=*-asmhdr* -gcflags=*-bench*
+      -gcflags=*@*
+    caveat: it tells the compiler or linker to run or write something else
+  - &fetches {arg: "*@*", adds: installs network}
+  - &analyzer {effects: reads-only, style: go, args: list..., default: ., env: *variables}
+programs:
+  go:
+    style: go
+    global: -C=chdir
+    env: *variables
+    commands:
+      help: reads-only
+      version: {effects: reads-only, flags: -m -v -json, args: read...}
+      env:
+        effects: reads-only
+        flags: -json -changed -w -u
+        args: text...
+        prints: go-setting
+        when: [{flag: -w -u, touches: write ~/.config/go/env, caveat: it changes how every later build works}]
+      doc: {effects: reads-only, flags: -all -c -cmd -short -src -u, args: path...}
+      list:
+        effects: reads-only
+        flags: -f= -json -m -deps -e -find -test -u -versions -retracted -tags= -mod=
+        args: path...
+        when:
+          - {flag: -u -versions -retracted, adds: network}
+          - {arg: "*@*", adds: network}
+          - {flag: -mod=mod, touches: edit go.mod}
+      build:
+        effects: runs-project-code
+        flags: [*build, -o=write]
+        args: project...
+        when: [*toolchain-flags]
+      vet:
+        effects: runs-project-code
+        flags:
+          - *build
+          - -vettool=program -c= -all -composites -copylocks -printf -shadow -structtag -unreachable -unusedresult
+        args: project...
+        when: [*toolchain-flags]
+      test:
+        effects: runs-project-code
+        # Flags that go does not know are the tests' own.
+        style: go open
+        flags:
+          - *build
+          - >-
+            -c -o=write -args -vet= -run|-test.run= -skip= -list= -bench= -benchtime= -benchmem -count= -cpu= -failfast
+            -fullpath -fuzz= -fuzztime= -fuzzminimizetime= -parallel= -short -shuffle= -timeout= -compiler=unsafe
+            -gccgoflags=unsafe -asmflags=unsafe -pkgdir=write -outputdir=write -test.*=unsafe -debug-*=unsafe
+            -coverprofile=write -cpuprofile=write -memprofile=write -blockprofile=write -mutexprofile=write -trace=write
+        args: project...
+        when: [*toolchain-flags]
+      run:
+        effects: runs-project-code
+        flags: [*build]
+        args: script
+        when: [*toolchain-flags, {first: "*@*", adds: installs network}]
+      generate: {effects: runs-project-code, flags: -run= -skip= -n -v -x -tags=, args: project...}
+      fmt fix: {effects: writes, flags: -n -x -mod= -diff, args: edit..., default: .}
+      clean:
+        effects: writes
+        flags: -n -x -r -cache -testcache -fuzzcache -modcache
+        args: edit...
+        when: [{flag: -modcache, touches: delete-tree ~/go/pkg/mod}]
+      get: {effects: installs network, flags: [*build, -u -t -d -tool], args: text...}
+      install: {effects: installs, flags: [*build], args: text..., when: [*fetches]}
+      mod:
+        commands:
+          graph verify why: {effects: reads-only, flags: -m -vendor -go= -x, args: text...}
+          init: {effects: writes, args: text, touches: write go.mod}
+          edit:
+            effects: writes
+            flags: >-
+              -fmt -go= -toolchain= -module= -require= -droprequire= -replace= -dropreplace= -exclude= -dropexclude=
+              -retract= -tool= -droptool= -json -print
+            args: edit
+            default: go.mod
+          tidy vendor: {effects: writes network, flags: -e -v -x -diff -go= -compat=, touches: edit go.mod}
+          download: {effects: installs network, flags: -x -json, args: text...}
+      work:
+        commands:
+          init use sync edit: {effects: writes, flags: -r -fmt -go=, args: list..., touches: edit go.work}
+      tool:
+        commands:
+          cover: {effects: reads-only, flags: -func=read -html=read -o=write}
+          nm objdump buildid: {effects: reads-only, flags: -s= -S -n -size -sort= -type -gnu, args: read}
+          compile: {effects: runs-project-code, flags: -o=write -p= -S -N -l -m -e, args: project...}
+          pprof:
+            effects: reads-only
+            flags: >-
+              -top -text -tree -traces -cum -flat -lines -list= -peek= -focus= -ignore= -nodecount= -sample_index=
+              -alloc_space -alloc_objects -inuse_space -inuse_objects -base=read -diff_base=read
+            args: source...
+          dist: {commands: {list: {effects: reads-only, flags: -json}}}
+
+  gofmt goimports gofumpt:
+    effects: reads-only
+    style: go
+    flags: -d -e -l -s -w -r= -local= -v -extra -format-only -lang=
+    args: read...
+    when: [{flag: -w, args: edit...}]
+
+  golangci-lint:
+    # A configuration may load plugins.
+    effects: runs-project-code
+    env: *variables
+    global: -v|--verbose --color= -c|--config=project --no-config
+    commands:
+      version help linters formatters: {effects: reads-only, flags: --json --short, args: text...}
+      config: {commands: {path verify: {}}}
+      cache: {commands: {status: reads-only, clean: writes}}
+      run fmt:
+        flags: >-
+          -E|--enable= -D|--disable= --enable-only= --default= --enable-all --disable-all --fast --fast-only
+          -p|--presets= -j|--concurrency= --timeout= --build-tags= --tests --modules-download-mode=
+          --issues-exit-code= --max-issues-per-linter= --max-same-issues= --uniq-by-line -n|--new --new-from-rev=
+          --new-from-merge-base= --new-from-patch=read --whole-files --fix -d|--diff --out-format= --show-stats
+          --print-issued-lines --print-linter-name --sort-results --path-prefix= --path-mode= -e|--exclude=
+          --exclude-dirs= --allow-parallel-runners --allow-serial-runners --output.text.path=write
+          --output.json.path=write --output.tab.path=write --output.text.colors --output.text.print-issued-lines
+        args: project...
+        when: [{flag: --out-format=*:*, caveat: its output format names a file to write}]
+
+  staticcheck: {<<: *analyzer, flags: -checks= -f= -tags= -tests -go= -explain= -fail= -list-checks -version}
+
+  errcheck ineffassign deadcode golint gocyclo gocognit revive:
+    <<: *analyzer
+    flags: -test -tags= -blank -asserts -ignoretests -over= -top= -avg -set_exit_status -config=read -formatter=
+
+  govulncheck: {<<: *analyzer, effects: reads-only network, flags: -show= -format= -json -tags= -test -mode= -version}
+
+  benchstat: {effects: reads-only, style: go, flags: -col= -row= -filter= -format= -alpha=, args: read...}
+
+  gotestsum:
+    effects: runs-project-code
+    env: *variables
+    flags: -f|--format= --junitfile=write --jsonfile=write --packages= --rerun-fails=? --no-color --hide-summary=
+    args: project...
+    matching: {"-*exec*": unsafe, "-*flags*": unsafe, "-o*": unsafe, "--*": unsafe, "-*=*/*": unsafe}
+
+  mockgen stringer:
+    effects: runs-project-code
+    style: go
+    flags: -source=read -destination=write -package= -type= -output=write -linecomment -trimprefix=
+    args: path...
+
+  goreleaser:
+    global: -f|--config=project --verbose
+    commands:
+      check: {effects: reads-only, args: read...}
+      build: {effects: runs-project-code, flags: --snapshot --clean --single-target --id= -o|--output=write}
+      release:
+        effects: runs-project-code publishes network
+        flags: --snapshot --clean --skip=
+        when: [{flag: --snapshot, effects: runs-project-code}]
+
+examples: |
+  go test -race -count=1 -run 'TestA/b' ./pkg/... => runs-project-code, read pkg
+  go test -coverprofile=/tmp/c.out -update . => runs-project-code, read ., write /tmp/c.out
+  go test -exec 'rm -r build' .            => writes, runs-project-code, delete-tree build, read ., run rm
+  go build -toolexec ./wrap .              => runs-project-code, read ., caveat
+  go build -ldflags '-s -w -X main.version=1' -o bin/app ./cmd/app => runs-project-code, read cmd/app, write bin/app
+  go build -ldflags '-extld ./x' .         => runs-project-code, read ., caveat
+  go run ./cmd/app --port 80               => runs-project-code, read cmd/app
+  go run example.org/tool@latest           => runs-project-code, network, installs, read example.org/tool@latest
+  go -C ../other test                      => runs-project-code, list ../other, caveat
+  go env -w GOFLAGS=-x                     => writes, write /home/me/.config/go/env, caveat
+  go get example.org/lib                   => network, installs
+  go mod tidy                              => writes, network, read go.mod, write go.mod
+  GOFLAGS=-toolexec=x go build             => runs-project-code, caveat, disguise
+  gofmt -l .                               => reads-only, read .
+  gofmt -s -w a.go                         => writes, read a.go, write a.go
+  golangci-lint run --timeout=5m ./...     => runs-project-code, read .
+  goreleaser release --clean               => runs-project-code, network, publishes
