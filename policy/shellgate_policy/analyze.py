@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from shellgate_policy.actions import Action, Effect, Opaque, Read, Run, Write
 from shellgate_policy.analysis.files import Files, absolute
-from shellgate_policy.analysis.identity import Identity, identify
+from shellgate_policy.analysis.identity import Identity, identify, mentioned
 from shellgate_policy.analysis.output import printed
 from shellgate_policy.analysis.tracing import STANDARD_INPUT, Start, Trace
 from shellgate_policy.budget import Budget, OverBudgetError
@@ -109,6 +109,8 @@ class _Analyzer:
         self._check_folder(trace)
         self._check_doubt(trace)
         self.actions += trace.actions
+        if identity.entry is None:
+            self.actions += mentioned(command, self._catalog)
         wraps = any(not start.variable for start in trace.starts) and trace.description.behaviour.harmless
         harmless = (
             wraps and not trace.caveat and trace.effects <= _READS_ONLY | trace.description.behaviour.effects

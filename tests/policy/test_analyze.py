@@ -64,6 +64,8 @@ awk -f - <<< 'BEGIN {}'                      => caveat
 ./run.sh --out=../a /etc/hosts .env          => read ../a, read /etc/hosts, read .env
 ./run.sh https://a.test/x                    => host a.test
 unheard-of .env                              => read .env, caveat
+retry 3 git push                             => run git, publishes
+./retry.sh rm -rf a                          => run rm
 cd .. && git status                          => list ..
 cd .. && git commit -m x                     => write ..
 cd .. && make                                => caveat
@@ -83,6 +85,7 @@ git diff $(git merge-base HEAD main)         => caveat, read ?
 head -n $(wc -l < job.py) job.py             => caveat
 git ls-files | xargs grep -l a | xargs wc    => caveat, read ?
 ./run.sh /api/users word                     => read /api/users, read word, caveat
+unheard-of rm a                              => run rm
 bin/test -k --frobnicate                     => caveat
 python3 -m tool --anything                   => caveat
 cd /tmp && python3 "$OLDPWD/job.py"          => caveat
@@ -152,7 +155,14 @@ def test_only_a_plain_wrapper_needs_no_rule(command, harmless, workspace):
 
 
 @pytest.mark.parametrize(
-    "command", ["git --frobnicate x push", "git $(cat a)", "git -c alias.p=push p", "cat a | xargs git"]
+    "command",
+    [
+        "git --frobnicate x push",
+        "git --frobnicate log push",
+        "git $(cat a)",
+        "git -c alias.p=push p",
+        "cat a | xargs git",
+    ],
 )
 def test_a_subcommand_in_doubt_could_be_any(command, workspace):
     (invocation,) = [run.invocation for run in runs_of(command, workspace) if run.invocation.program == "git"]

@@ -28,7 +28,7 @@ def facts_of(request, workspace, catalog=None):
 
 
 def parse_facts(text):
-    return {fact.strip() for fact in text.split(",") if fact.strip()}
+    return {fact.strip() for fact in text.split(", ") if fact.strip()}
 
 
 def read_examples(file):

@@ -44,7 +44,7 @@ def contains(folder: str, path: str) -> bool:
 
 
 def name_globs(filters: Sequence[Value]) -> tuple[str, ...]:
-    """The fnmatch globs for file names that cover what these filters admit. `!` excludes, and so admits nothing."""
+    """The fnmatch globs for file names that cover what these filters admit. One with `!` admits nothing."""
     globs: list[str] = []
     for text in filters:
         if not isinstance(text, str):

@@ -154,7 +154,11 @@ class Arguments:
         entry, position = self.entry, self._next - 1
         role = role_for(word if isinstance(word, str) else word.prefix, entry.matching)
         if entry.commands and not self.placed:
-            if isinstance(word, str) and word in entry.commands:
+            # After a flag that is not known, this word may be its value and the next the subcommand.
+            unsure = self.doubt and any(
+                each in entry.commands for each in self._argv[self._next : self._next + 1]
+            )
+            if isinstance(word, str) and word in entry.commands and not unsure:
                 self._enter(entry.commands[word])
                 return
             if role is None and not isinstance(word, str):
