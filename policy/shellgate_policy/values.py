@@ -28,6 +28,8 @@ class Unknown:
     """If set, it names only paths at or below these absolute ones, as the output of `find` does."""
     numeric: bool = False
     """It holds only whole numbers, so arithmetic on it runs no code."""
+    may_be_empty: bool = False
+    """In spite of `prefix` and `below`, as the output of a `find` that finds nothing."""
 
 
 Value: TypeAlias = str | Unknown

@@ -10,7 +10,7 @@ ENVIRONMENT = {"HOME": "/home/u", "PATH": "/bin", "EDITOR": "vi"}
 
 
 class Recorder:
-    """An observer that knows two programs: `cat` copies its input, and `find` lists its folder."""
+    """An observer that knows that `cat` copies its input, `find` lists its folder and `wc` counts."""
 
     def __init__(self):
         self.actions = []
@@ -21,7 +21,8 @@ class Recorder:
         self.commands.append(command)
         if command.argv == ("cat",):
             return command.scope.stdin
-        return Unknown("output", below=(command.scope.cwd,) if command.argv == ("find",) else ())
+        below = (command.scope.cwd,) if command.argv == ("find",) else ()
+        return Unknown("output", below=below, numeric=command.argv == ("wc",))
 
     def action(self, action):
         self.actions.append(action)

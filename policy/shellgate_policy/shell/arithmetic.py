@@ -137,7 +137,7 @@ class Calculator:
 
 def evaluated(source: str) -> UnknownCodeError:
     return UnknownCodeError(
-        f"bash evaluates `{source}` as arithmetic, which can run commands, and it is not known to be a number; "
+        f"bash evaluates `{source}` as arithmetic, which can run commands, and it may not be a number; "
         "compare with `[ ]`, or calculate with `expr`"
     )
 

@@ -19,6 +19,7 @@ from shellgate_policy.shell.syntax import (
     Word,
 )
 from shellgate_policy.shell.words import NAME, WORD_END, WordReader
+from shellgate_policy.values import Span
 
 DECLARATIONS = frozenset({"export", "local", "declare", "typeset", "readonly"})
 
@@ -32,6 +33,11 @@ _LOOP_VARIABLE = re.compile(NAME + WORD_END)
 _IN = re.compile("in" + WORD_END)
 _TEST_END = re.compile(r"\]\]" + WORD_END)
 _CONNECTIVE = re.compile(r"&&|\|\||[()]|[<>](?=[ \t])")
+_PLAIN_ARGUMENT = re.compile(
+    r"""(([\w./=:,@%+-]++)|'([^']++)'|"([^"\\$`]++)")(?: ++(?![#\\\t])|(?=[\n;|]|\Z))"""
+)
+"""Most arguments, and the spaces after them. Reading them in one step is only a short cut."""
+_CLOSING = re.compile(r"[ \t\n]*+\)")
 _ALL_ARGUMENTS = (Parameter('"$@"', True, "@"),)
 
 
@@ -47,6 +53,15 @@ class ClauseReader(WordReader):
             return False
         for heredoc in self.open_heredocs:
             heredoc.target = self._heredoc_body(heredoc)
+        # bash 5.2 prints a substitution and reads it again, and loses a `;` after a heredoc on the way.
+        if (
+            self.open_heredocs
+            and self.in_substitution
+            and not _CLOSING.match(self.cursor.text, self.cursor.position)
+        ):
+            raise DoubtError(
+                "commands follow a heredoc inside `$(...)`; end the substitution after the heredoc"
+            )
         self.open_heredocs.clear()
         return True
 
@@ -64,6 +79,12 @@ class ClauseReader(WordReader):
         redirects: list[Redirect] = []
         assigns = True
         while True:
+            if words and not assigns and (plain := cursor.match(_PLAIN_ARGUMENT)):
+                text, end = plain[2] or plain[3] or plain[4], plain.end(1)
+                cursor.budget.spend()
+                span = cursor.within or Span(plain.start(), end)
+                words.append(Word(plain[1], span, (Text(text, True),), text))
+                continue
             character = cursor.peek()
             if character in _MAY_START_REDIRECT and (redirect := self.redirect()):
                 redirects.append(redirect)
@@ -202,6 +223,10 @@ class ClauseReader(WordReader):
             if cursor.peek() == "[":
                 raise DoubtError("`([key]=value)` cannot be followed; assign the elements one by one")
             elements.append(self.word())
+            if re.match(r"\w+=.*~", elements[-1].source, re.DOTALL):
+                raise DoubtError(
+                    "a `~` after `=` is not expanded in an array; write $HOME, or quote the word"
+                )
             self.skip_lines()
         if not cursor.match(_WORD_END):
             raise cursor.unexpected()

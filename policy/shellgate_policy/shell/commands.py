@@ -24,7 +24,7 @@ class Scope:
 
 @dataclass(frozen=True, slots=True)
 class Command:
-    """One possible expansion of a simple command. Calls of the script's own functions are followed instead."""
+    """One possible expansion of a simple command. A call of a script's function is followed instead."""
 
     argv: tuple[Value, ...]
     spans: tuple[Span, ...]

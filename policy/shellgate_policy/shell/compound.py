@@ -1,7 +1,7 @@
 """Follows the compound commands: branches, loops, groups, tests and function definitions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -25,7 +25,7 @@ from shellgate_policy.shell.syntax import (
     Unreadable,
     While,
 )
-from shellgate_policy.shell.unknowns import either, moved
+from shellgate_policy.shell.unknowns import either, moved, one_of
 from shellgate_policy.values import Unknown, Value
 
 if TYPE_CHECKING:
@@ -167,8 +167,8 @@ def _for(walker: "Walker", node: For, loop: Loop, state: State) -> list[State]:
     for expander, items in expansions(walker, state, expand):
         states = [expander.state]
         for item in items:
-            if isinstance(item, Unknown) and item.splits:
-                one = replace(item, splits=False, prefix=item.prefix if item.below else "")
+            if isinstance(item, Unknown) and (item.splits or item.numeric):
+                one = one_of(item) if item.splits else item
                 states = _repeat(walker, partial(go_round, item=one), states)
             else:
                 states = go_round(states, item)

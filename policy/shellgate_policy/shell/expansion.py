@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from shellgate_policy.actions import Read
 from shellgate_policy.shell.arithmetic import SOME_NUMBER, Calculator, evaluated, number
 from shellgate_policy.shell.braces import expand_braces
-from shellgate_policy.shell.fields import Kind, Piece, as_pattern, expanded, split
+from shellgate_policy.shell.fields import Kind, Piece, as_pattern, expanded, has_loose_boundary, split
 from shellgate_policy.shell.globs import Glob
 from shellgate_policy.shell.parameters import expand_parameter
 from shellgate_policy.shell.patterns import has_wildcards
@@ -94,10 +94,10 @@ class Expander(Variables):
         separators = self.scalar("IFS")
         return DEFAULT_IFS if separators is None else separators
 
-    def fields(self, word: Word, braces: bool = True) -> list[Value]:
+    def fields(self, word: Word) -> list[Value]:
         if word.literal is not None:
             return [word.literal]
-        words = expand_braces(word.parts, self.budget) if braces else [word.parts]
+        words = expand_braces(word.parts, self.budget)
         if words != [word.parts] and self.walker.posix:
             raise DoubtError(
                 "braces expand only where sh is bash; run this with bash, or write the words out"
@@ -108,7 +108,10 @@ class Expander(Variables):
                 if self.walker.posix or len(words) > 1 or not re.match(r"\w+=", word.source):
                     raise DoubtError("a `~` after `=` is not expanded by every shell; write $HOME")
                 parts = self._with_homes(parts, re.compile(r"(?:^(\w+=)|(:))(~[^/:]*)"))
-            for field in split(self.pieces(parts), self.separators()):
+            pieces = self.pieces(parts)
+            if len(parts) > 1 and has_loose_boundary(pieces):
+                pieces = [expanded(Unknown(word.source, splits=True), quoted=True)]
+            for field in split(pieces, self.separators()):
                 fields += self._globbed(field, word)
         self.budget.spend(len(fields))
         return fields
@@ -239,5 +242,10 @@ def _home(prefix: str) -> Text | Parameter:
 def _trimmed(output: Value, substitution: Substitution) -> Value:
     if isinstance(output, str):
         return output.replace("\0", "").rstrip("\n")
-    splits = output.splits and not substitution.quoted
-    return replace(output, source=substitution.source, prefix=output.prefix.rstrip("\n"), splits=splits)
+    return replace(
+        output,
+        source=substitution.source,
+        prefix=output.prefix.rstrip("\n"),
+        splits=output.splits and not substitution.quoted,
+        may_be_empty=bool(output.below),
+    )

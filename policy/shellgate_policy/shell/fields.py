@@ -43,6 +43,12 @@ def split(pieces: list[Piece], separators: Value) -> list[list[Piece]]:
     return [field for field in fields if field]
 
 
+def has_loose_boundary(pieces: list[Piece]) -> bool:
+    """Whether it is unknown which elements of `$@` come first and last, and join the text around them."""
+    may_vanish = any(isinstance(piece.value, Unknown) and piece.value.splits for piece in pieces)
+    return may_vanish and any(piece.kind is Kind.BOUNDARY for piece in pieces)
+
+
 def as_pattern(pieces: list[Piece]) -> str | None:
     """None if it is not known, or has a backslash whose meaning depends on bash's version."""
     pattern = ""

@@ -14,6 +14,7 @@ from shellgate_policy.values import Unknown, Value
 
 _MAX_MATCHES = 2000
 _MAX_UNCERTAIN = 3
+_OF_THE_PROCESS = ("/dev/fd", "/proc/self")
 
 
 class Glob(NamedTuple):
@@ -53,11 +54,11 @@ class Disk:
         vague = Unknown(source, glob.fixed, splits=True, below=() if climbs else (folder.removesuffix("/."),))
         self._note_writes()
         matches = self._matches(glob, components)
-        if matches is None:
+        if matches is None or folder.startswith(_OF_THE_PROCESS):
             return [[vague]]
         uncertain = [path for path, is_certain in matches.items() if not is_certain]
         if len(uncertain) > _MAX_UNCERTAIN or self._is_rewritten(folder, len(components)):
-            return [[*sorted(matches), vague]]
+            return [[vague], [*sorted(matches)]] if matches else [[vague]]
         unmatched: list[Value] = [] if "nullglob" in glob.options else [unescape(glob.pattern)]
         return [
             [*sorted(matches.keys() - absent)] or unmatched

@@ -122,6 +122,8 @@ class Lexer(ClauseReader):
         self._last = ""
 
     def _operator(self, operator: str) -> None:
+        if self.open_heredocs and self.in_substitution and operator in (";", "&"):
+            raise DoubtError("commands follow a heredoc inside `$(...)`; move them out of the substitution")
         if operator in ("|&", ";&", ";;&"):
             self.cursor.needs_bash(operator)
         if operator in (";;", ";&", ";;&") and self._awaited[-1:] == ["esac"]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from shellgate_policy.shell.fields import Kind, Piece, as_pattern, expanded
 from shellgate_policy.shell.patterns import compile_pattern, has_wildcards, unescape
-from shellgate_policy.shell.syntax import DoubtError, Parameter, Parts, Text
+from shellgate_policy.shell.syntax import DoubtError, Parameter, Text
 from shellgate_policy.shell.unknowns import concatenate
 from shellgate_policy.shell.variables import DEFAULT_IFS
 from shellgate_policy.values import Unknown, Value
@@ -95,7 +95,7 @@ def _all_elements(expander: "Expander", parameter: Parameter, whole: str) -> lis
 def _defaulted(expander: "Expander", parameter: Parameter, value: Value | None) -> list[Piece]:
     action, quoted = parameter.operator[-1], parameter.quoted
     if isinstance(value, Unknown):
-        is_missing = not value.prefix and expander.choose(2) == 1
+        is_missing = (value.may_be_empty or not value.prefix) and expander.choose(2) == 1
     else:
         is_missing = value is None or (value == "" and parameter.operator[0] == ":")
     if is_missing == (action == "+"):
@@ -144,14 +144,7 @@ def _transformed(expander: "Expander", parameter: Parameter, value: Value | None
         return str(value)[known[0] :][: known[1] if known[1:] else None]
     elif is_plain and operator in _RECASINGS and not any(parameter.operands):
         return _RECASINGS[operator](str(value))
-    if isinstance(value, Unknown) and operator == "%" and _is_extension(parameter.operands[0]):
-        return Unknown(source, below=value.below)
     return Unknown(source)
-
-
-def _is_extension(pattern: Parts) -> bool:
-    only = pattern[0] if len(pattern) == 1 else None
-    return isinstance(only, Text) and bool(re.fullmatch(r"\.[\w.]*\w", only.text))
 
 
 def _edited(value: str, operator: str, operands: list[list[Piece]]) -> str | None:

@@ -33,9 +33,9 @@ _OWN_TO_ZSH = re.compile(
     | eval | exec | exit | export | f[cgi] | float | for | foreach | functions? | getln | getopts | hash
     | history | if | integer | jobs | let | limit | local | log | logout | nocorrect | noglob | popd | printf?
     | private | push(?:d|ln) | r | read | readonly | rehash | repeat | return | run-help | sched | select
-    | set | setopt | shift | source | suspend | test | then | times? | trap | ttyctl | typeset | ulimit | umask
-    | un(?:alias|function|hash|limit|set|setopt|til) | vared | wait | whence | where | which-command | while
-    | z(?:compile|format|le|modload|parseopts|regexparse|style)
+    | set | setopt | shift | source | suspend | test | then | times? | trap | ttyctl | typeset | ulimit
+    | umask | un(?:alias|function|hash|limit|set|setopt|til) | vared | wait | whence | where | which-command
+    | while | z(?:compile|format|le|modload|parseopts|regexparse|style)
     """,
     re.VERBOSE | re.DOTALL,
 )

@@ -53,6 +53,10 @@ def _expand(node: Simple, expander: Expander) -> _Expanded:
         if isinstance(word, Assignment):
             declared[len(argv)], argument = _declared(expander, word)
             fields = [argument]
+        elif word.literal is not None:
+            argv.append(word.literal)
+            spans.append(word.span)
+            continue
         else:
             fields = expander.fields(word)
         argv += fields
@@ -68,8 +72,7 @@ def _expand(node: Simple, expander: Expander) -> _Expanded:
             expander.perform(assignment)
     redirection = redirect(expander, node.redirects) if node.redirects else _NOT_REDIRECTED
     for assignment in node.assignments if argv else ():
-        hidden.setdefault(assignment.name, expander.state.variables.get(assignment.name))
-        _assign_for_command(expander, assignment)
+        hidden.setdefault(assignment.name, _assign_for_command(expander, assignment))
     return _Expanded(tuple(argv), tuple(spans), declared, redirection, hidden)
 
 
@@ -88,13 +91,17 @@ def _has_braces(expander: Expander, word: Assignment) -> bool:
     return expand_braces(word.value, expander.budget) != [word.value]
 
 
-def _assign_for_command(expander: Expander, assignment: Assignment) -> None:
+def _assign_for_command(expander: Expander, assignment: Assignment) -> Variable | None:
+    """Returns the variable that it hides."""
     name = assignment.name
     is_plain = assignment.elements is None and assignment.subscript is None
     if not is_plain or expander.variable(name).attributes - {"="}:
         raise DoubtError(f"`{assignment.source}` cannot be followed before a command; assign it on its own")
-    expander.perform(assignment)
+    value = expander.assigned(assignment.value, assignment.source.partition("=")[2])
+    hidden = expander.state.variables.get(name)
+    expander.assign_scalar(name, value, assignment.appends)
     expander.put(name, Variable(expander.scalar(name), exported=True, attributes=frozenset("=")))
+    return hidden
 
 
 def _restored(state: State, hidden: dict[str, Variable | None]) -> State:

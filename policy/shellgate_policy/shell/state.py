@@ -133,6 +133,8 @@ def is_special(name: str) -> bool:
 
 def merged(states: Iterable[State], limit: int = MAX_STATES) -> list[State]:
     """The distinct states, or if they are too many, fewer and vaguer ones that cover them."""
+    if isinstance(states, list) and len(states) < 2:
+        return states
     distinct: list[State] = []
     for state in states:
         if state not in distinct:

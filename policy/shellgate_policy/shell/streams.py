@@ -47,8 +47,8 @@ def printing(state: State, output: Value) -> State:
     if state.printed is None or output == "":
         return state
     is_first = state.printed == ""
-    if not is_first and isinstance(state.printed, Unknown):
-        return state if state.printed == SOME_OUTPUT else state._replace(printed=SOME_OUTPUT)
+    if isinstance(state.printed, Unknown):
+        return state if state.printed is SOME_OUTPUT else state._replace(printed=SOME_OUTPUT)
     return state._replace(printed=output if is_first else concatenate([state.printed, output], "the output"))
 
 

@@ -1,6 +1,7 @@
 """Builds the typed syntax of a statement from its tokens and their shape."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple, cast
 
 from shellgate_policy.budget import Budget
@@ -85,7 +86,7 @@ def _node(tokens: Sequence[Token], shape: Shape) -> Node:
         if isinstance(item, int) and tokens[item].kind not in _WITHIN_LISTS
     ]
     keywords = [_edge(tokens, shape[place], 0) for place in places]
-    blocks = [_block(tokens, shape[start + 1 : end]) for start, end in zip(places, places[1:], strict=False)]
+    blocks = [_block(tokens, shape[start + 1 : end]) for start, end in pairwise(places)]
     return _redirected(_compound(span, keywords, blocks), closer)
 
 

@@ -21,6 +21,8 @@ def known_start(value: Value) -> str:
 
 def absolute(path: Value, cwd: Value) -> Value:
     if isinstance(path, Unknown):
+        if path.numeric and isinstance(cwd, str):
+            return Unknown(path.source, os.path.join(cwd, path.prefix), path.splits, (cwd,))
         is_relative = path.prefix[:1] not in ("", "/")
         if is_relative:
             return replace(path, prefix=os.path.join(cwd, path.prefix) if isinstance(cwd, str) else "")
@@ -56,9 +58,8 @@ def _below(head: str, first: Unknown, tail: Sequence[Value], cwd: Value | None) 
     if first.numeric and head and not head.startswith("-") and not first.splits:
         folder = absolute(os.path.dirname(head), Unknown("") if cwd is None else cwd)
         return (folder.rstrip("/") or "/",) if isinstance(folder, str) else ()
-    # `$f.bak` lies beside $f, which may be the root itself, unless its prefix reaches further.
-    reaches_inside = all(re.match(re.escape(root) + "/[^.]", first.prefix) for root in first.below)
-    return first.below if not head and (rest.startswith("/") or reaches_inside) else ()
+    # `$f.bak` would lie beside $f, which may be the root itself.
+    return first.below if not head and rest.startswith("/") and not first.may_be_empty else ()
 
 
 def either(values: Sequence[Value], source: str) -> Value:
@@ -73,11 +74,17 @@ def either(values: Sequence[Value], source: str) -> Value:
         splits=any(value.splits for value in unknowns),
         below=tuple(sorted({root for value in unknowns for root in value.below})) if is_placed else (),
         numeric=all(map(is_numeric, values)),
+        may_be_empty=any(value.may_be_empty for value in unknowns),
     )
+
+
+def one_of(many: Unknown) -> Unknown:
+    """One of its words or lines."""
+    return replace(many, splits=False, may_be_empty=False, prefix=many.prefix if many.below else "")
 
 
 def moved(value: Value) -> Value:
     """The value as seen from another folder, where relative paths name other files."""
     if isinstance(value, Unknown) and value.below and not value.prefix.startswith("/"):
-        return replace(value, below=())
+        return Unknown(value.source, splits=value.splits)
     return value

@@ -1,5 +1,7 @@
 """Follows a script without running it, and tells an observer all that it may do."""
 
+import re
+
 from shellgate_policy.actions import Opaque
 from shellgate_policy.budget import Budget
 from shellgate_policy.requests import Shell
@@ -49,6 +51,8 @@ def walk(
     try:
         if scope.depth > MAX_NESTING:
             raise DoubtError(TOO_DEEP)
+        if not text.isascii() and re.search("[\ud800-\udfff]", text):
+            raise DoubtError("the script is not valid Unicode; write such bytes as escapes for `printf`")
         cursor = Cursor(text, budget, posix=shell == "sh", within=span, depth=scope.depth)
         script = parse_plain(cursor) if shell == "zsh" else parse(cursor)
         script_name = arguments[0] if arguments else Unknown("$0")

@@ -71,7 +71,7 @@ class Walker:
 
     def report_command(self, command: Command) -> Value:
         scope = command.scope
-        key = (command.span, command.argv, scope.cwd, scope.stdin, *scope.changed.items())
+        key = (command.span, command.modelled, command.argv, scope.cwd, scope.stdin, *scope.changed.items())
         if key not in self._outputs:
             self._outputs[key] = self._observer.command(command)
         return self._outputs[key]
@@ -130,7 +130,7 @@ class Walker:
     def node(self, node: Node, states: list[State]) -> Outcome:
         if not states:
             return any_status(states)
-        self.budget.spend(sum(1 + (len(state.variables) >> 3) for state in states))
+        self.budget.spend(len(states) * (1 + (len(states[0].variables) >> 3)))
         self._may_trap(states)
         self.depth += 1
         try:
@@ -239,7 +239,7 @@ class Walker:
                 self.returned = []
                 ends = self.script(trap.body, [state]).states
                 if not trap.on_exit_only and (self.returned or any(end != state for end in ends)):
-                    reason = "a trap changes the shell's state at a moment that cannot be known; end it with `exit`"
+                    reason = "a trap changes the shell's state at an unknown moment; end it with `exit`"
                     self.report(Opaque(reason, trap.body[0].pipelines[0].stages[0].span))
         self.is_tested = self.is_in_trap = False
 

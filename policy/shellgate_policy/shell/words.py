@@ -19,7 +19,7 @@ from shellgate_policy.shell.syntax import (
 )
 
 NAME = r"[A-Za-z_][A-Za-z0-9_]*+"
-WORD_END = r"(?=[ \t\n;&|()]|[<>](?!\()|\Z)"
+WORD_END = r"(?=(?:\\\n)*+(?:[ \t\n;&|()]|[<>](?!\()|\Z))"
 
 _PLAIN_WORD = re.compile(r"""[^ \t\n;&|()<>'"\\$`*?\[{~]++""" + WORD_END)
 _BARE = re.compile(r"""[^ \t\n;&|()<>'"\\$`]+""")
@@ -37,7 +37,7 @@ _LONG_PARAMETER = re.compile(rf"([#!](?=[\w@*]))?({NAME}|[0-9]{{1,4}}|[@*#?$!-])
 _WHOLE_ARRAY = re.compile(r"\[([@*])\]")
 _OPERATOR = re.compile(r":?[-=?+]|##?|%%?|/[/#%]?|\^\^?|,,?|:|@[QULu](?=\})")
 _DEFAULTING = re.compile(r":?[-=?+]")
-_SAFE_CONTINUATION = re.compile(r"""(?<=["',/:=])\\\n|\\\n(?=[ \t\n])""")
+_SAFE_CONTINUATION = re.compile(r"""(?<=["',/:=])\\\n(?![~\\])|\\\n(?=[ \t\n])""")
 
 _SPLIT_TOKEN = "a backslash at the end of a line splits a word; put a space before it, or join the lines"
 _ODD_PARAMETER = "this form of `${...}` cannot be followed; use a plain variable, or write the value out"
@@ -255,6 +255,7 @@ class WordReader(ABC):
         cursor = self.cursor
         cursor.descend()
         parts: list[Part] = []
+        first = cursor.position
         while (character := cursor.peek()) not in (separator, "}"):
             start = cursor.position
             cursor.budget.spend()
@@ -264,6 +265,8 @@ class WordReader(ABC):
                 parts.append(self._dollar(as_text))
             elif not self._special(parts) or (quoted and _requotes(cursor.since(start), as_text)):
                 raise DoubtError(_ODD_PARAMETER)
+            elif as_text and (start != first or cursor.peek() != "}"):
+                raise DoubtError(_ODD_PARAMETER)  # bash drops these quotes first: `"$a"b` becomes `$ab`.
         cursor.depth -= 1
         return tuple(parts)
 

@@ -20,7 +20,9 @@ def cd(call: Call) -> Outcome:
         shell.state = printing(shell.state, SOME_OUTPUT)
         target = shell.scalar("OLDPWD")
     arrivals = _arrivals(call, Unknown("the folder") if target is None else target, "P" in flags)
-    return Outcome(arrivals, [shell.state, *(arrivals if "e" in flags or call.argv[-1] == "-" else ())])
+    # It can also fail after it has moved, if it cannot print where to.
+    may_fail_late = "e" in flags or call.argv[-1] == "-" or not shell.is_untouched("CDPATH")
+    return Outcome(arrivals, [shell.state, *(arrivals if may_fail_late else ())])
 
 
 def pushd(call: Call) -> Outcome:
@@ -30,7 +32,8 @@ def pushd(call: Call) -> Outcome:
     before = call.shell.state = printing(call.shell.state, SOME_OUTPUT)
     is_known = before.folders is not None and isinstance(target, str)
     folders = (*(before.folders or ()), before.cwd) if is_known else None
-    return Outcome([state._replace(folders=folders) for state in _arrivals(call, target, False)], [before])
+    arrivals = [state._replace(folders=folders) for state in _arrivals(call, target, physical=False)]
+    return Outcome(arrivals, [before, *arrivals])
 
 
 def popd(call: Call) -> Outcome:

@@ -1,4 +1,4 @@
-"""What echo and printf print, and which programs print only numbers."""
+"""What echo and printf print."""
 
 import re
 
@@ -11,7 +11,6 @@ from shellgate_policy.values import Unknown, Value
 _DIRECTIVE = re.compile(r"(%s|%%|\\[nt\\])")
 _CONSTANTS = {"%%": "%", r"\n": "\n", r"\t": "\t", r"\\": "\\"}
 _ASSIGNING_DIRECTIVE = re.compile(r"%[^a-zA-Z%]*+[hjlLtz]*+n")
-_COUNTS = re.compile(r"wc -[lcwm]|date \+%[sN3%]+|nproc|id -[ug]|(?:seq|expr)(?: (?:[0-9]+|[-+*/%]))+")
 
 
 def echo(call: Call) -> Outcome:
@@ -45,14 +44,6 @@ def printf(call: Call) -> Outcome:
         raise call.unsupported("-v")
     call.shell.assign(call.variable_name(flags["v"]), printed)
     return call.done()
-
-
-def counted(argv: tuple[Value, ...]) -> Unknown | None:
-    """The output of a program that prints only numbers."""
-    if argv[0] not in ("wc", "date", "nproc", "id", "seq", "expr"):
-        return None
-    line = " ".join(word if isinstance(word, str) else "0" if word.numeric else "?" for word in argv)
-    return Unknown(line, splits=argv[0] == "seq", numeric=True) if _COUNTS.fullmatch(line) else None
 
 
 def _is_rule(call: Call) -> bool:

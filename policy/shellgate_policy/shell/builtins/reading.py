@@ -5,6 +5,7 @@ from dataclasses import replace
 from shellgate_policy.shell.builtins.call import Call
 from shellgate_policy.shell.state import Outcome, State, merged
 from shellgate_policy.shell.streams import SOME_INPUT
+from shellgate_policy.shell.unknowns import one_of
 from shellgate_policy.values import Unknown, Value
 
 
@@ -19,7 +20,11 @@ def read(call: Call) -> Outcome:
         return _perhaps_done(call, before)
     for name in names:
         call.shell.assign(name, replace(line, source=f"${name}"))
-    return _perhaps_done(call, before)
+    outcome = _perhaps_done(call, before)
+    if not line.below:
+        return outcome
+    call.shell.assign(names[0], replace(line, may_be_empty=True))  # At the end of the input.
+    return Outcome(outcome.succeeded, [call.shell.state, before])
 
 
 def mapfile(call: Call) -> Outcome:
@@ -47,7 +52,7 @@ def _line(call: Call, flags: dict[str, Value], is_whole: bool) -> Unknown:
     if not is_whole:
         call.shell.walker.stdin.value = SOME_INPUT
     if is_whole and isinstance(stdin, Unknown) and isinstance(separators, str) and not separators.strip():
-        return replace(stdin, splits=False, prefix=stdin.prefix if stdin.below else "")
+        return one_of(stdin)
     return SOME_INPUT
 
 

@@ -64,8 +64,7 @@ def dispatch(call: Call) -> Outcome:
 
 
 def _program(call: Call) -> Outcome:
-    printed = call.report(modelled=False)
-    return call.done(output.counted(call.argv) or printed)
+    return call.done(call.report(modelled=False))
 
 
 def _unknown(call: Call, name: Unknown) -> Outcome:

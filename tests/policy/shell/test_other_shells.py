@@ -1,0 +1,60 @@
+"""sh, which may be dash, and zsh, of which only plain words are read."""
+
+import pytest
+
+from tests.support.walking import walked
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        *("a &>b c", "[[ a ]]", "((a))", "a $'b'", "a <<<b", "a <(b)", "x=(a)", "x+=a", "a {b,c}", "a |& b"),
+        *("a ${x/b/c}", "function f { a; }", "pushd a", "a 10>b", "x=1 :", "exit() { :; }"),
+    ],
+)
+def test_what_dash_reads_differently_is_doubtful_in_sh(script):
+    assert walked(script, shell="sh").doubts
+    assert not walked(script).doubts
+
+
+def test_portable_scripts_are_read_in_sh():
+    result = walked('for f in a.py; do b "${f%.py}" $((1 + 1)) 2>&1; done; time c', shell="sh")
+    assert (result.lines, result.doubts) == (["b|a|2", "time|c"], [])
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("a 'b c' \"d\"e --f=g HEAD~1", ["a|b c|de|--f=g|HEAD~1"]),
+        ("cd x && a || b; c |\n d\n", ["a", "b", "c", "d"]),
+    ],
+)
+def test_plain_words_are_read_in_zsh(script, expected):
+    result = walked(script, shell="zsh")
+    assert (result.lines, result.doubts) == (expected, [])
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        *(
+            "=a",
+            "a =b",
+            "a *",
+            "a ~",
+            "a {b,c}",
+            "a $b",
+            'a "$b"',
+            "a `b`",
+            "a >b",
+            "a &",
+            "a &| b",
+            "(a)",
+            "a &&",
+        ),
+        *("x=1 a", "noglob a", "- a", "'nocorrect' a", "repeat 2 a", "r", "eval a", "print -P a", "a | cd b"),
+        *("cd a b", "a b(e:c:)", "a\\\nb", "a # b", "zmodload a"),
+    ],
+)
+def test_all_else_is_unreadable_in_zsh(script):
+    assert walked(script, shell="zsh").doubts

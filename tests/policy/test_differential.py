@@ -1,0 +1,154 @@
+"""Real bash does nothing that the walk did not predict, unless the walk flagged the script.
+
+SHELLGATE_DIFFERENTIAL_SCRIPTS and SHELLGATE_DIFFERENTIAL_SEED choose a longer or another run.
+"""
+
+import contextlib
+import os
+import random
+import select
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from shellgate_policy.actions import Write
+from shellgate_policy.budget import OverBudgetError
+from tests.support.programs import require
+from tests.support.scripts import generate
+from tests.support.walking import walked
+
+SCRIPTS = int(os.environ.get("SHELLGATE_DIFFERENTIAL_SCRIPTS", "600"))
+SEED = int(os.environ.get("SHELLGATE_DIFFERENTIAL_SEED", "1"))
+
+FILES = {"a1": "a\nb c\n", "b1": "", "d/a2": ""}
+# bash calls this in place of each program, since PATH holds none. `m` succeeds, and all others fail.
+MARKER = r"""
+command_not_found_handle() {
+    set +eu
+    local exported=
+    [[ -v x && ${x@a} == x ]] && exported="=$x"
+    printf '%s\0' "$PWD" "$exported" "$@" > "$LOG/$BASHPID"
+    echo 'o p'
+    [[ $1 == m ]]
+}
+"""
+
+
+class Bash:
+    def __init__(self, root):
+        self.program = require("bash")
+        self.folder, self.log = root / "work", root / "log"
+        self.log.mkdir()
+        (root / "marker").write_text(MARKER)
+        self.environ = {"PATH": str(root / "none"), "HOME": "d", "LC_ALL": "C.UTF-8", "LOG": str(self.log)}
+        self.start_up = {"BASH_ENV": str(root / "marker")}
+        self.reset()
+
+    def reset(self):
+        shutil.rmtree(self.folder, ignore_errors=True)
+        (self.folder / "d").mkdir(parents=True)
+        for name, text in FILES.items():
+            (self.folder / name).write_text(text)
+        self.before = self.files()
+
+    def files(self):
+        paths = (os.path.join(folder, name) for folder, _, names in os.walk(self.folder) for name in names)
+        return {(path, os.path.getsize(path)) for path in paths}
+
+    def run(self, script):
+        """The programs that it ran, as (folder, exported x, argv), and the files that it wrote."""
+        ended, held = os.pipe()
+        process = subprocess.Popen(
+            [self.program, "--norc", "-c", "--", script, "bash"],
+            cwd=self.folder,
+            env=self.environ | self.start_up,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            pass_fds=[held],
+            start_new_session=True,
+        )
+        os.close(held)
+        select.select([ended], [], [], 1)  # Until the last background job is gone.
+        os.close(ended)
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        runs = set()
+        for record in self.log.iterdir():
+            fields = record.read_bytes().decode(errors="surrogateescape").split("\0")[:-1]
+            record.unlink()
+            if len(fields) > 2:
+                runs.add((fields[0], fields[1], tuple(fields[2:])))
+        written = {path for path, _ in self.files() - self.before}
+        if written:
+            self.reset()
+        return runs, written
+
+
+def fits(value, text):
+    if isinstance(value, str):
+        return value == text or (value == "/dev/fd/63" and text.startswith("/dev/fd/"))
+    return text.startswith(value.prefix) and not (value.numeric and text.strip("-0123456789"))
+
+
+def fits_all(values, words):
+    places = {0}
+    for value in values:
+        if not isinstance(value, str) and value.splits:
+            places = set(range(min(places), len(words) + 1)) if places else places
+        else:
+            following = {place + 1 for place in places if place < len(words) and fits(value, words[place])}
+            # An unquoted number that is not known may be empty.
+            places = following | (places if not isinstance(value, str) and value.numeric else set())
+    return len(words) in places
+
+
+def predicts(command, folder, exported, argv):
+    x = command.scope.changed.get("x")
+    is_exported_right = not exported or (x is not None and fits(x, exported[1:]))
+    return fits_all(command.argv, argv) and fits(command.scope.cwd, folder) and is_exported_right
+
+
+def surprises(prediction, runs, written):
+    paths = [action.path for action in prediction.actions if isinstance(action, Write)]
+    paths = [os.path.normpath(path) if isinstance(path, str) else path for path in paths]
+    return [
+        *(run for run in runs if not any(predicts(command, *run) for command in prediction.programs)),
+        *(file for file in written if not any(fits(path, file) for path in paths)),
+    ]
+
+
+def predict(script, bash):
+    """None if the script is flagged, as it is by any policy when it runs a program of unknown name."""
+    try:
+        prediction = walked(script, bash.folder, inherited=bash.environ, steps=20_000)
+    except OverBudgetError:
+        return None
+    is_named = all(isinstance(command.argv[0], str) for command in prediction.programs)
+    return prediction if is_named and not prediction.doubts else None
+
+
+@pytest.mark.timeout(180 + SCRIPTS // 10)
+def test_bash_does_only_what_was_predicted(tmp_path):
+    bash = Bash(tmp_path.resolve())
+    generator = random.Random(SEED)
+    flagged = programs = 0
+    wrong = []
+    for _ in range(SCRIPTS):
+        script = generate(generator)
+        prediction = predict(script, bash)
+        if prediction is None:
+            flagged += 1
+            continue
+        runs, written = bash.run(script)
+        programs += len(runs)
+        if unexpected := surprises(prediction, runs, written):
+            wrong.append(script)
+            print(f"{script!r} did {unexpected[0]}", flush=True)
+    print(f"{SCRIPTS} scripts, {flagged} flagged, {programs} programs run, {len(wrong)} mispredicted")
+    assert not wrong
+    assert flagged < SCRIPTS * 0.6
+    assert programs > SCRIPTS * 0.4
