@@ -86,7 +86,7 @@ class Fetcher:
         except TimeoutError:
             raise TooSlowError(
                 "TIMED_OUT",
-                f"The fetch timed out after {timeout_ms} ms. The most allowed is {limits.max_fetch_timeout_ms}.",
+                f"The fetch timed out after {timeout_ms} ms. Try again, or raise timeout_ms.",
             ) from None
         for piece in content.pieces():
             await outbox.send(Output("stdout", piece))

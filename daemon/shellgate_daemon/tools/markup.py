@@ -37,6 +37,12 @@ class _Markdown(MarkdownConverter):
         code = text.lstrip("\n").rstrip()
         return f"\n\n{fence}{language[1] if language else ''}\n{code}\n{fence}\n\n" if code else ""
 
+    def convert_td(self, element: Tag, text: str, parent_tags: set[str]) -> str:
+        """A bar in a cell would end it."""
+        return super().convert_td(element, text.replace("|", "\\|"), parent_tags)  # type: ignore[misc, no-any-return]
+
+    convert_th = convert_td
+
 
 def convert(html: str, url: str, format: str) -> str:
     page = BeautifulSoup(html, "lxml")

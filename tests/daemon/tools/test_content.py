@@ -1,0 +1,81 @@
+"""Types, character sets, and the conversion of HTML."""
+
+import codecs
+
+import pytest
+
+from shellgate_daemon.tools.content import identify
+from shellgate_daemon.tools.markup import convert
+
+URL = "https://docs.example/guide/start.html"
+
+
+@pytest.mark.parametrize(
+    ("header", "text", "codec"),
+    [
+        ("text/plain", "é€" * 50_000, "utf-8"),
+        ("text/plain", "café au lait", "cp1252"),
+        ('text/plain; Charset="ISO-8859-1"', "“é”", "cp1252"),
+        ("text/plain; charset=utf-16", "é", "utf-16-le"),
+        ("text/plain; charset=latin-1", "é", "utf-8-sig"),
+        ("text/plain; charset=latin-1", "é", "utf-16"),
+        ("text/plain; charset=zlib", "é", "utf-8"),
+        ("text/plain; charset=binary", "é", "utf-8"),
+        ("text/html", "<!-- <meta charset=koi8-r> --><meta charset='shift_jis'>日本", "cp932"),
+        ("text/html", '<meta http-equiv=content-type content="text/html; charset=koi8-r">да', "koi8-r"),
+        ("text/html", "<meta charset=utf-16>é", "utf-8"),
+        ("text/html; charset=utf-8", "<meta charset=koi8-r>да", "utf-8"),
+        ("application/rss+xml", '<?xml version="1.0" encoding="koi8-r"?>да', "koi8-r"),
+        ("application/json", '"é"', "utf-8"),
+        ("", "no type", "utf-8"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_text_is_decoded(header, text, codec):
+    assert "".join(identify(codecs.encode(text, codec), header).pieces()) == text
+
+
+@pytest.mark.parametrize(
+    ("header", "body"), [("image/png", b"abc"), ("application/pdf", b"%PDF"), ("", b"a\0"), ("", b"\xff")]
+)
+def test_other_content_stays_bytes(header, body):
+    assert list(identify(body, header).pieces()) == [body]
+
+
+def test_html_is_recognised_only_where_no_type_is_given():
+    page = b" <!DOCTYPE html><p>a"
+    assert [identify(page, header).is_html for header in ("", "text/plain")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("html", "markdown"),
+    [
+        ("<title>T</title><style>p{}</style><h2>A</h2><script>x()</script><!-- c --><p>b_c", "## A\n\nb_c"),
+        ('<a href="../a b">x</a>', "[x](https://docs.example/a%20b)"),
+        ('<base href="/v2/"><img src="i.png" alt="i">', "![i](https://docs.example/v2/i.png)"),
+        ('<a href="JavaScript:x()">x</a> <a href="http://[">y</a>', "x y"),
+        ('<img src="data:image/png;base64,AAAA" alt="i">', "![i]()"),
+        ('<pre><code class="language-py">if a:\n    b * c\n</code></pre>', "```py\nif a:\n    b * c\n```"),
+        ("<pre>```\nx\n```</pre>", "````\n```\nx\n```\n````"),
+        ("<table><tr><th>a<th>b<tr><td>1<td>2</table>", "| a | b |\n| --- | --- |\n| 1 | 2 |"),
+        ("<table><tr><th>a</th></tr><tr><td>x | y</td></tr></table>", "| a |\n| --- |\n| x \\| y |"),
+        ("<ul><li>a<li>b</ul>", "- a\n- b"),
+        ("<header>a</header><main>b</main>", "a\n\nb"),
+        ("<div>" * 3000 + "deep" + "</div>" * 3000 + "<p>after", "deep\n\nafter"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_markdown(html, markdown):
+    assert convert(html, URL, "markdown") == markdown + "\n"
+
+
+def test_text():
+    html = (
+        "<h1>A</h1>\n<p>one <b>two</b>s\n three<br>four<script>x</script></p>"
+        "<pre>  a\n   b</pre><table><tr><td>1<td>2<tr><td>3<td>4</table>"
+    )
+    assert convert(html, URL, "text") == "A\n\none twos three\nfour\n\n  a\n   b\n\n1\t2\n3\t4\n"
+
+
+def test_an_empty_page_gives_nothing():
+    assert convert("", URL, "markdown") == convert("<p> ", URL, "text") == ""
