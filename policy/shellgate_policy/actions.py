@@ -75,6 +75,10 @@ class Write:
     span: Span = NO_SPAN
     recursive: bool = False
     deletes: bool = False
+    skips_hidden: bool = False
+    named: tuple[str, ...] = ()
+    """As for Read: these two limit an Unknown path with `below` (`find -name '*.pyc' -delete`, `rg -l x |
+    xargs sed -i`) to some of the entries there. Never set where it is recursive."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -81,6 +81,7 @@ class _Analyzer:
         return list(dict.fromkeys([*self.actions, *self._files.through_links(self.actions)]))
 
     def action(self, action: Action) -> None:
+        self._files.note_writes([action], by_build=False)
         self.actions.append(action)
 
     def command(self, command: Command) -> Value:
@@ -104,9 +105,10 @@ class _Analyzer:
         place = len(self.actions)
         self.actions.append(Opaque(""))  # keeps the run ahead of what it starts, which may change it
         self.actions += trace.actions
-        trace.actions = []
+        own, trace.actions = trace.actions, []
         outputs = [self._start(trace, start) for start in trace.starts]
-        self._check_folder(trace)
+        self._check_folder(trace, names_writes=any(isinstance(action, Write) for action in own))
+        self._files.note_writes(own, by_build=Effect.RUNS_PROJECT_CODE in trace.effects and not trace.caveat)
         self._check_doubt(trace)
         self.actions += trace.actions
         if identity.entry is None:
@@ -135,7 +137,7 @@ class _Analyzer:
             return describe_freely(identity.name, command.argv, _OWN_SCRIPT)
         return _unknown(identity.name, command.argv)
 
-    def _check_folder(self, trace: Trace) -> None:
+    def _check_folder(self, trace: Trace, *, names_writes: bool) -> None:
         """Programs look at the folder that they run in, whether or not an argument names it."""
         cwd = trace.scope.cwd
         if cwd == self._context.workspace or self._files.in_workspace(cwd):
@@ -145,7 +147,8 @@ class _Analyzer:
         if Effect.RUNS_PROJECT_CODE in trace.effects and not trace.names_project:
             trace.doubt(f"it runs the code in `{shown(cwd)}`, which is not known to be in the workspace")
         entry = trace.description.entry
-        if Effect.WRITES in trace.effects and entry and entry.name != trace.description.invocation.program:
+        is_subcommand = entry is not None and entry.name != trace.description.invocation.program
+        if Effect.WRITES in trace.effects and is_subcommand and not names_writes:
             trace.actions.append(Write(cwd, span))
 
     def _check_doubt(self, trace: Trace) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -64,6 +65,7 @@ class Files:
         self._budget = budget
         self._aliases: list[_Alias] = []
         self._written: set[str] = set()
+        self._built: set[Value] = set()
 
     def in_workspace(self, path: Value) -> bool:
         if path == self._workspace:
@@ -71,6 +73,22 @@ class Files:
         roots = (path,) if isinstance(path, str) else path.below
         self._budget.spend(4 * len(roots))
         return bool(roots) and all(contains(self._workspace, real_path(root)) for root in roots)
+
+    def note_writes(self, actions: Sequence[Action], *, by_build: bool) -> None:
+        """Keeps track of the files that the project's own build was the last to write."""
+        for action in actions:
+            if isinstance(action, Write) and isinstance(action.path, str):
+                (self._built.add if by_build else self._built.discard)(os.path.normpath(action.path))
+
+    def is_built(self, path: Value) -> bool:
+        """Should the build fail, what is there now would run instead, so that must be the user's own."""
+        if not isinstance(path, str) or path not in self._built:
+            return False
+        try:
+            status = os.lstat(path)
+        except (OSError, ValueError):
+            return True
+        return stat.S_ISREG(status.st_mode) and status.st_uid == os.getuid()
 
     def may_exist(self, path: Value) -> bool:
         self._budget.spend()
@@ -90,7 +108,10 @@ class Files:
                 yield Read(path, span)
         if kind in _WRITES:
             self._written.add(os.path.normpath(shown(path)))
-            yield Write(path, span, *_WRITES[kind])
+            write = Write(path, span, *_WRITES[kind])
+            if isinstance(path, Selected) and not write.recursive:
+                write = replace(write, skips_hidden=path.skips_hidden, named=path.named)
+            yield write
 
     def transfer(self, kind: Kind, source: Value, into: Value, cwd: Value, span: Span) -> Iterator[Action]:
         """A copy, move or link of `source`, as it was spelled, to the absolute path `into`."""

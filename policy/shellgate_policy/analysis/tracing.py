@@ -168,7 +168,7 @@ class Trace:
         path = self._absolute(spelled)
         self.actions += self._files.access(Kind.READ, path, span)
         self.add(Effect.RUNS_PROJECT_CODE)
-        if not self._files.in_workspace(path):
+        if not self._files.in_workspace(path) and not self._files.is_built(path):
             self.doubt(f"it runs code from `{shown(spelled)}`, which is not known to be in the workspace")
 
     def _free(self, argument: Value, span: Span) -> None:

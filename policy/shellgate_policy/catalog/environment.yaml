@@ -12,7 +12,7 @@ every_program:
 
 # Programs that do more than read local files: they load configuration, start others or use the network.
 launchers:
-  GIT_AUTHOR_* GIT_COMMITTER_* GIT_TERMINAL_PROMPT GIT_OPTIONAL_LOCKS NO_PROXY no_proxy: text
+  GIT_AUTHOR_* GIT_COMMITTER_* GIT_TERMINAL_PROMPT GIT_OPTIONAL_LOCKS GIT_CONFIG_NOSYSTEM NO_PROXY no_proxy: text
   PAGER GIT_PAGER MANPAGER EDITOR VISUAL GIT_EDITOR BROWSER CC CXX AR LD: shell
   PYTHONPATH NODE_PATH CLASSPATH PERL5LIB RUBYLIB: project(each:)
   XDG_CACHE_HOME XDG_DATA_HOME XDG_STATE_HOME: write

@@ -47,6 +47,7 @@ programs:
       -C=chdir -c=code -P|--no-pager -p|--paginate --git-dir=unsafe --work-tree=unsafe --config-env=unsafe
       --exec-path=?unsafe --namespace= --bare --no-replace-objects --no-optional-locks --no-advice
       --no-lazy-fetch --literal-pathspecs --glob-pathspecs --noglob-pathspecs --icase-pathspecs -v|--version
+    when: [{flag: --exec-path, operands: 0, effects: reads-only}]
     env:
       GIT_AUTHOR_* GIT_COMMITTER_* GIT_TERMINAL_PROMPT GIT_OPTIONAL_LOCKS GIT_MERGE_AUTOEDIT: text
       GIT_CONFIG_NOSYSTEM GIT_LFS_SKIP_SMUDGE: text
@@ -417,6 +418,7 @@ programs:
         effects: reads-only network
         flags: [*transfer, -h|--heads|--branches -t --refs --symref --exit-code --get-url --sort=]
         args: location text...
+        when: [{flag: --get-url, effects: reads-only}]
       push:
         effects: publishes network
         flags: >-

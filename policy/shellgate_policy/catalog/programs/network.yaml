@@ -49,6 +49,8 @@ programs:
     flags: [*ssh, -p= -l= -t -T -n -N -f -G -V -A -a -x -L= -R= -D=]
     args: host text...
     grant: never
+    when:
+      - {flag: -V -G, effects: reads-only, caveat: "", args: text...}
   scp:
     effects: network
     style: ordered
