@@ -23,7 +23,7 @@ WAIT_FACTOR = 6
 """A worker has a low priority, so it may take this many times its CPU time on a busy machine."""
 
 _RETIRE_ABOVE_KIB = 256 << 10
-_START = "import sys; sys.path[:] = sys.argv[2:]; from shellgate_policy.worker import serve; serve(int(sys.argv[1]))"
+_START = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as w; w.serve(int(sys.argv[1]))"
 
 
 class WorkerError(Exception):
@@ -41,7 +41,7 @@ class Worker:
         try:
             self._process = subprocess.Popen(
                 [sys.executable, "-I", "-S", "-c", _START, str(lifeline), *search],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 pass_fds=[lifeline],

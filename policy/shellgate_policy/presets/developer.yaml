@@ -6,6 +6,19 @@ rules:
   - {id: local-work, decision: allow, effect: [reads-only, writes, runs-project-code]}
   - {id: read-temp, decision: allow, read: [/tmp, /var/tmp, $TMPDIR]}
   - {id: write-temp, decision: allow, write: [/tmp/*, /var/tmp/*, $TMPDIR/*]}
+  - id: read-dependencies
+    decision: allow
+    read:
+      - /**/go/pkg/mod # wherever GOPATH is
+      - /usr/local/go
+      - ~/.cargo/registry
+      - ~/.rustup/toolchains
+      - ~/.m2/repository
+      - /**/lib/python3*/site-packages
+      - /usr/lib/python3*
+      - /usr/local/lib/python3*
+      - /usr/include
+      - /usr/local/include
 
   # Only what `network` below leaves over.
   - {id: asking-github, decision: allow, effect: network}

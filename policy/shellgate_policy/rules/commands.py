@@ -115,9 +115,9 @@ class CommandPattern:
     def _match_loose_flags(self, run: Run, strict: bool) -> Match:
         invocation = run.invocation
         placed = self._catalog.invocation([invocation.program, *invocation.words[:3], *self._loose])
-        if self._catalog.entry(shown(invocation.program)) and not placed.open_ended:
-            if len(placed.words) == len(invocation.words[:3]):
-                return _match_flags(_wanted(placed.flags), invocation.flags, invocation.open_ended, strict)
+        understood = self._catalog.entry(shown(invocation.program)) and not placed.open_ended
+        if understood and len(placed.words) == len(invocation.words[:3]):
+            return _match_flags(_wanted(placed.flags), invocation.flags, invocation.open_ended, strict)
         wanted = _wanted(_spelled_flags(self._loose, clusters=False))
         given = _spelled_flags(run.argv[1:], clusters=False)
         match = _match_flags(wanted, given, invocation.open_ended, strict)

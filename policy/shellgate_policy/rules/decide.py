@@ -187,8 +187,11 @@ class _Hearing:
             # The exec gate never sees a builtin.
             seen = self._exec_gate and not (isinstance(action, Run) and action.harmless)
             return rule is None or (not finding.sure and seen)
-        if finding.sure or isinstance(action, Host):
-            return not finding.sure
+        if finding.sure:
+            # The sandbox shows the rest of the machine read-only, to any program.
+            return isinstance(action, Read) and finding.superseded
+        if isinstance(action, Host):
+            return True
         if isinstance(action, Write) and action.deletes and action.recursive:
             # No mount stops the loss of the workspace's own files.
             return False

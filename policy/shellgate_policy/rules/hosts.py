@@ -1,4 +1,4 @@
-"""Host names and addresses: their one spelling, which of them are public, and the patterns that match them."""
+"""Host names and addresses: their spellings, which are public, and the patterns that match them."""
 
 import re
 from collections import defaultdict

@@ -74,3 +74,5 @@ class Finding(NamedTuple):
     """The path that it is about, if that lies below the one named."""
     denies: bool = False
     """The rule or default is a denial, whether or not it is sure to apply."""
+    superseded: bool = False
+    """A default that is older than the policy's trust in the sandbox: implicit, or in an extended file."""

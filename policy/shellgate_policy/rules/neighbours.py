@@ -39,14 +39,14 @@ def _names(run: Run, host: Host) -> bool:
 
 
 def _is_its_file(run: Run, read: Read) -> bool:
-    """Whether the file is the run's only disguise; the analyzer names it in `disguise` and reads it first."""
+    """The analyzer names such a file in `disguise` and reads it first. Any other disguise is a caveat too."""
     first = run.argv[0]
     return (
         isinstance(first, str)
         and isinstance(read.path, str)
         and "/" in first
         and f"`{first}`" in run.disguise
-        and "changed" not in run.caveat
+        and not run.caveat
     )
 
 

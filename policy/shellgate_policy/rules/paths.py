@@ -83,7 +83,7 @@ class _Node:
 
 
 class Position(NamedTuple):
-    """How far the names of a path have got through the patterns. What matches a folder covers all below it."""
+    """How far a path has got through the patterns. What matches a folder covers all below it."""
 
     nodes: tuple[_Node, ...] = ()
     matched: tuple[Rule, ...] = ()

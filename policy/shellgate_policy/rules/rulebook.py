@@ -100,21 +100,21 @@ class Stack(NamedTuple):
 
 
 def stack_of(chain: Chain, principal: str, catalog: Catalog, workspace: str) -> Stack:
-    def first(defaults: Sequence[Default | None]) -> Finding | None:
-        for document, default in zip(chain.documents, defaults, strict=True):
-            if default:
-                denies = default.verdict == Verdict.DENY
-                return Finding(default.verdict, chain.layer, document.name, default.line, denies=denies)
-        # The other layers only tighten, so they have no defaults unless they say so.
-        return (
-            Finding(Verdict.ESCALATE, Layer.USER, chain.documents[0].name)
-            if chain.layer == Layer.USER
-            else None
-        )
-
     return Stack(
         chain.layer,
         tuple(Rulebook(document, principal, catalog, workspace) for document in chain.documents),
-        first([document.default for document in chain.documents]),
-        first([document.outside_workspace for document in chain.documents]),
+        _first(chain, [document.default for document in chain.documents]),
+        _first(chain, [document.outside_workspace for document in chain.documents]),
     )
+
+
+def _first(chain: Chain, defaults: Sequence[Default | None]) -> Finding | None:
+    superseded = False
+    for document, default in zip(chain.documents, defaults, strict=True):
+        if default:
+            found = Finding(default.verdict, chain.layer, document.name, default.line, superseded=superseded)
+            return found._replace(denies=default.verdict == Verdict.DENY)
+        superseded |= "sandbox.allow_unknown" in document.settings
+    if chain.layer != Layer.USER:
+        return None  # the other layers only tighten, so they have no defaults unless they say so
+    return Finding(Verdict.ESCALATE, Layer.USER, chain.documents[0].name, superseded=True)

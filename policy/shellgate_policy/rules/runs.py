@@ -45,8 +45,8 @@ def on_run(stack: Stack, case: Case, *, at_exec: bool = False) -> list[Finding]:
                     hits.append(hit)
         for effect in sorted(possible):
             hits += book.effect_hits(effect, MAYBE, run, case.file)
-        if case.hosts and vouched and Effect.NETWORK in pending and (hit := _allows_all(book, case.hosts)):
-            allowed[Effect.NETWORK] = hit
+        if case.hosts and vouched and Effect.NETWORK in pending and (named := _allows_all(book, case.hosts)):
+            allowed[Effect.NETWORK] = named
         if allowed:
             pending = pending.difference(allowed)
             hits += [] if pending - case.cleared else allowed.values()

@@ -65,9 +65,9 @@ def _local_user() -> str:
     import pwd
 
     try:
-        return pwd.getpwuid(os.getuid()).pw_name
+        return pwd.getpwuid(os.geteuid()).pw_name
     except KeyError:
-        return str(os.getuid())
+        return f"uid-{os.geteuid()}"
 
 
 def _answer_lines(decide: "Callable[[str], Decision]", revision: str) -> None:

@@ -24,7 +24,8 @@ def validate(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Check policy files and their examples. Exits 2 if one is wrong."""
-    for source in files or [policy]:
+    sources: list[str | None] = [*files] if files else [policy]
+    for source in sources:
         loaded = load(source, managed, workspace_of(workspace))
         for warning in loaded.warnings:
             note(warning)
