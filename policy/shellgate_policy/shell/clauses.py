@@ -36,7 +36,6 @@ _CONNECTIVE = re.compile(r"&&|\|\||[()]|[<>](?=[ \t])")
 _PLAIN_ARGUMENT = re.compile(
     r"""(([\w./=:,@%+-]++)|'([^']++)'|"([^"\\$`]++)")(?: ++(?![#\\\t])|(?=[\n;|]|\Z))"""
 )
-"""Most arguments, and the spaces after them. Reading them in one step is only a short cut."""
 _CLOSING = re.compile(r"[ \t\n]*+\)")
 _ALL_ARGUMENTS = (Parameter('"$@"', True, "@"),)
 
@@ -79,12 +78,8 @@ class ClauseReader(WordReader):
         redirects: list[Redirect] = []
         assigns = True
         while True:
-            if words and not assigns and (plain := cursor.match(_PLAIN_ARGUMENT)):
-                text, end = plain[2] or plain[3] or plain[4], plain.end(1)
-                cursor.budget.spend()
-                span = cursor.within or Span(plain.start(), end)
-                words.append(Word(plain[1], span, (Text(text, True),), text))
-                continue
+            if not assigns:
+                end = self._plain_arguments(words) or end
             character = cursor.peek()
             if character in _MAY_START_REDIRECT and (redirect := self.redirect()):
                 redirects.append(redirect)
@@ -101,6 +96,19 @@ class ClauseReader(WordReader):
             raise cursor.unexpected()
         cursor.position = end
         return Simple(cursor.span(start), tuple(assignments), tuple(words), tuple(redirects))
+
+    def _plain_arguments(self, words: list[Word | Assignment]) -> int:
+        """A short cut for what most arguments are. Returns where the last one ends, or 0 for none."""
+        cursor = self.cursor
+        position, end = cursor.position, 0
+        while plain := _PLAIN_ARGUMENT.match(cursor.text, position):
+            source, bare, single, double = plain.groups()
+            text, end = bare or single or double, position + len(source)
+            words.append(Word(source, cursor.within or Span(position, end), (Text(text, True),), text))
+            position = plain.end()
+            cursor.budget.spend()
+        cursor.position = position
+        return end
 
     def redirect(self) -> Redirect | None:
         cursor = self.cursor

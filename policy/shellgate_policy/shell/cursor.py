@@ -38,7 +38,8 @@ class Cursor:
 
     def skip_blanks(self) -> None:
         """Moves to the next token, past a comment too. Only for use between tokens."""
-        self.match(_BLANKS)
+        if self.text.startswith((" ", "\t", "\\", "#"), self.position):
+            self.match(_BLANKS)
 
     def since(self, start: int) -> str:
         return self.text[start : self.position]

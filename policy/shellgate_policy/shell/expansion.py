@@ -2,10 +2,11 @@
 
 import pwd
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from shellgate_policy.actions import Read
 from shellgate_policy.shell.arithmetic import SOME_NUMBER, Calculator, evaluated, number
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _MAX_EXPANSIONS = 64
+_MAX_OUTPUTS = 2
+_LONE_DOLLAR = Text("$", False)
 _WILDCARD = re.compile(r"[*?\[]")
 _LIKE_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(?:\+?=|\[)", re.ASCII)
 
@@ -44,7 +47,7 @@ def expansions(
 ) -> "list[tuple[Expander, T]]":
     """Calls `expand` once for each combination of the choices that it meets."""
     results = []
-    pending: list[list[int]] = [[]]
+    pending: list[list[object]] = [[]]
     while pending:
         expander = Expander(walker, state, pending.pop())
         results.append((expander, expand(expander)))
@@ -55,21 +58,23 @@ def expansions(
 
 
 class Expander(Variables):
-    def __init__(self, walker: "Walker", state: State, choices: list[int]) -> None:
+    def __init__(self, walker: "Walker", state: State, choices: list[object]) -> None:
         self.state = state
         self.inherited = walker.scope.inherited
         self.walker = walker
         self.budget = walker.budget
-        self.untried: list[list[int]] = []
+        self.untried: list[list[object]] = []
         self._choices = choices
         self._chosen = 0
 
-    def choose(self, count: int) -> int:
+    def choose(self, options: Callable[[], Sequence[T]]) -> T:
+        """One of the options. A replay takes the one that it was given, and does not look for them again."""
         if self._chosen == len(self._choices):
-            self.untried += [[*self._choices, other] for other in range(1, count)]
-            self._choices.append(0)
+            first, *others = options()
+            self.untried += [[*self._choices, other] for other in others]
+            self._choices.append(first)
         self._chosen += 1
-        return min(self._choices[self._chosen - 1], count - 1)
+        return cast(T, self._choices[self._chosen - 1])
 
     def may_abort(self) -> None:
         """After an error in an expansion, bash drops the rest of the line and goes on with the next."""
@@ -111,7 +116,10 @@ class Expander(Variables):
             pieces = self.pieces(parts)
             if len(parts) > 1 and has_loose_boundary(pieces):
                 pieces = [expanded(Unknown(word.source, splits=True), quoted=True)]
-            for field in split(pieces, self.separators()):
+            split_fields = split(pieces, self.separators())
+            if _LONE_DOLLAR in parts and split_fields != split(pieces, ""):
+                raise DoubtError("bash may not split a word that has a lone `$`; put it in double quotes")
+            for field in split_fields:
                 fields += self._globbed(field, word)
         self.budget.spend(len(fields))
         return fields
@@ -136,9 +144,7 @@ class Expander(Variables):
             elif isinstance(part, Parameter):
                 pieces += expand_parameter(self, part)
             elif isinstance(part, Substitution):
-                outputs = self.walker.outputs(part.body, self.state)
-                output = outputs[self.choose(len(outputs))] if len(outputs) <= 2 else either(outputs, "")
-                pieces.append(expanded(_trimmed(output, part), part.quoted))
+                pieces.append(expanded(self.choose(partial(self._outputs, part)), part.quoted))
             elif isinstance(part, Arithmetic):
                 pieces.append(expanded(number(self.calculate(part.expression), part.source), part.quoted))
             else:
@@ -185,6 +191,11 @@ class Expander(Variables):
         else:
             self.assign_scalar(name, self.assigned(assignment.value, source), assignment.appends)
 
+    def _outputs(self, substitution: Substitution) -> list[Value]:
+        outputs = self.walker.outputs(substitution.body, self.state)
+        few = outputs if len(outputs) <= _MAX_OUTPUTS else [either(outputs, substitution.source)]
+        return [_trimmed(output, substitution) for output in few]
+
     def _with_homes(self, parts: Parts, tilde: re.Pattern[str]) -> Parts:
         """The pattern's last group is a tilde prefix. With `^`, it applies to the first part only."""
         result = list(parts)
@@ -220,8 +231,7 @@ class Expander(Variables):
             return [value]
         glob = Glob(pattern, self.state.cwd, self.state.options)
         self.walker.report(Read(glob.folder, word.span, names_only=True))
-        results = self.walker.glob(glob, word.source)
-        return results[self.choose(len(results))]
+        return self.choose(partial(self.walker.glob, glob, word.source))
 
 
 def _has_later_tilde(part: object) -> bool:

@@ -89,6 +89,7 @@ class Disk:
     def _entries(self, folder: str, component: str, options: frozenset[str]) -> dict[str, bool]:
         self._budget.spend(2)
         touched = self._touched.get(os.path.realpath(folder)) if self._touched else None
+        self._budget.spend(len(touched or ()) >> 2)
         if has_wildcards(component):
             entries = dict.fromkeys(self._listing(folder), True)
         else:

@@ -42,8 +42,11 @@ _MALFORMED = "a compound command is malformed; check its keywords and semicolons
 
 
 def shape_of(kinds: tuple[str, ...], budget: Budget) -> Shape:
-    budget.admit_to_parser(sum(len(_STAND_INS.get(kind, kind)) + 1 for kind in kinds))
-    return _remembered(kinds) if len(kinds) <= _LONGEST_REMEMBERED else _parse(kinds)
+    budget.admit_to_parser(len(" ".join(map(_STAND_INS.get, kinds, kinds))))
+    if len(kinds) <= _LONGEST_REMEMBERED:
+        return _remembered(kinds)
+    budget.spend(len(kinds))
+    return _parse(kinds)
 
 
 def _parse(kinds: tuple[str, ...]) -> Shape:

@@ -17,6 +17,7 @@ _RESERVED = re.compile(
 _FUNCTION = re.compile(r"([A-Za-z_][\w:.-]*+)[ \t]*+\([ \t]*+\)", re.ASCII)
 _FUNCTION_NAME = re.compile(r"[ \t]++([A-Za-z_][\w:.-]*+)(?:[ \t]*+\([ \t]*+\)|(?=[ \t\n]))", re.ASCII)
 _TIME_OPTIONS = re.compile(rf"(?:[ \t]++-p{WORD_END})?(?:[ \t]++--{WORD_END})?")
+_CONTROL = re.compile("[\0\x01\x7f]")  # bash drops the first, and uses the others as marks of its own.
 _ESAC = re.compile("esac" + WORD_END)
 _CLOSERS = {"if": "fi", "while": "done", "until": "done", "for": "done", "case": "esac", "{": "}", "(": ")"}
 _COMMAND_ENDS = frozenset({"command", *_CLOSERS.values()})
@@ -30,7 +31,7 @@ def parse(cursor: Cursor) -> Block:
     lexer = Lexer(cursor)
     cursor.budget.spend(len(cursor.text) >> 10)
     try:
-        if re.search("[\0\x01\x7f]", cursor.text):  # bash drops the first, and uses the others as marks.
+        if _CONTROL.search(cursor.text):
             raise DoubtError("the script holds a control character; write it as an escape for `printf`")
         return lexer.script()
     except DoubtError as doubt:

@@ -95,7 +95,7 @@ def _all_elements(expander: "Expander", parameter: Parameter, whole: str) -> lis
 def _defaulted(expander: "Expander", parameter: Parameter, value: Value | None) -> list[Piece]:
     action, quoted = parameter.operator[-1], parameter.quoted
     if isinstance(value, Unknown):
-        is_missing = (value.may_be_empty or not value.prefix) and expander.choose(2) == 1
+        is_missing = (value.may_be_empty or not value.prefix) and expander.choose(lambda: (False, True))
     else:
         is_missing = value is None or (value == "" and parameter.operator[0] == ":")
     if is_missing == (action == "+"):

@@ -33,12 +33,12 @@ def follow_simple(walker: "Walker", node: Simple, states: list[State]) -> Outcom
     visit = object()
     for state in states:
         for expander, command in expansions(walker, state, partial(_expand, node)):
-            run = partial(_run, expander, node, command, visit)
             if node.redirects:
+                run = partial(_run, expander, node, command, visit)
                 outcome = follow_redirected(walker, command.redirection, expander.state, run)
                 _note_lasting_redirects(walker, command)
             else:
-                outcome = run(expander.state)
+                outcome = _run(expander, node, command, visit, expander.state)
             if command.hidden:
                 outcome = Outcome(*([_restored(end, command.hidden) for end in ends] for ends in outcome))
             outcomes.append(outcome)

@@ -41,8 +41,7 @@ class Token(NamedTuple):
 
 
 def statement_of(tokens: Sequence[Token], terminator: str, budget: Budget) -> Statement:
-    is_lone = len(tokens) == 1
-    shape = (0,) if is_lone else shape_of(tuple(token.kind for token in tokens), budget)
+    shape = (0,) if len(tokens) == 1 else shape_of(tuple([token.kind for token in tokens]), budget)
     return _statement(tokens, shape, terminator)
 
 

@@ -65,7 +65,7 @@ def _below(head: str, first: Unknown, tail: Sequence[Value], cwd: Value | None) 
 def either(values: Sequence[Value], source: str) -> Value:
     """A description that fits each of the values."""
     first = values[0]
-    if all(value == first for value in values):
+    if values.count(first) == len(values):
         return first
     unknowns = [value for value in values if isinstance(value, Unknown)]
     is_placed = len(unknowns) == len(values) and all(value.below for value in unknowns)

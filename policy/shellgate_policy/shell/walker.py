@@ -59,7 +59,7 @@ class Walker:
     def whole(self, script: Block, start: State) -> Value:
         output = self._once(script, start)
         # A glob may match what a later line writes, if the two run side by side or in a loop.
-        if any(self._disk.expand(*key) != seen for key, seen in self._globs.items()):
+        if self._globs and any(self._disk.expand(*key) != seen for key, seen in self._globs.items()):
             self.stdin = Input(self.scope.stdin, self.scope.cwd)
             output = self._once(script, start)
         return output
@@ -192,7 +192,8 @@ class Walker:
             entering = failed if pipeline.joiner == "||" else succeeded
             if len(pipeline.stages) == 1:
                 good, bad = self.node(pipeline.stages[0], entering)
-                bad = self._surviving(bad) if isinstance(pipeline.stages[0], Simple) else bad
+                if not self.is_tested and isinstance(pipeline.stages[0], Simple):
+                    bad = self._surviving(bad)
             else:
                 good = bad = merged([self._pipe(pipeline.stages, state) for state in entering])
             if pipeline.negated:
@@ -204,9 +205,10 @@ class Walker:
 
     def _surviving(self, failed: list[State]) -> list[State]:
         """Those of the states of a failed command that `set -e` lets go on."""
-        if self.is_tested or not any("errexit" in state.options for state in failed):
+        stopped = [state for state in failed if "errexit" in state.options]
+        if not stopped:
             return failed
-        self.exited = merged(self.exited + [state for state in failed if "errexit" in state.options])
+        self.exited = merged(self.exited + stopped)
         return [state for state in failed if "errexit" not in state.options]
 
     def _pipe(self, stages: tuple[Node, ...], state: State) -> State:
@@ -245,6 +247,10 @@ class Walker:
 
 
 def _outputs(ends: list[State], cwd: Value) -> list[Value]:
-    outputs = [SOME_OUTPUT if end.traps else end.printed or "" for end in ends]
-    seen_here = (out if end.cwd == cwd else moved(out) for end, out in zip(ends, outputs, strict=True))
-    return list(dict.fromkeys(seen_here)) or [SOME_OUTPUT]
+    outputs: list[Value] = []
+    for end in ends:
+        printed = SOME_OUTPUT if end.traps else end.printed or ""
+        printed = printed if end.cwd == cwd else moved(printed)
+        if printed not in outputs:
+            outputs.append(printed)
+    return outputs or [SOME_OUTPUT]

@@ -63,6 +63,7 @@ def test_commands(script, expected):
             "a $(b <<E\nE\nc; d)",
             'a "${x:-"$y"b}"',
             "x=(k=~)",
+            "x='a b'; c $x$",
             "a" + "|a" * 300,
         ),
     ],
