@@ -35,6 +35,7 @@ cp job.py src                                => write src/job.py
 git checkout job.py                          => destructive, write job.py
 git checkout '*.py'                          => destructive
 git show HEAD:.env                           => read .env
+git show :0:.env                             => read .env
 git diff /tmp .                              => read-tree .
 find src -name '*.py' | xargs wc -l          => read src/**
 find src -print0 | sort -z | xargs -0 rm     => delete src/**

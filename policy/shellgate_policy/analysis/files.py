@@ -76,13 +76,13 @@ class Files:
 
     def note_writes(self, actions: Sequence[Action], *, by_build: bool) -> None:
         """Keeps track of the files that the project's own build was the last to write."""
-        for action in actions:
+        for action in actions if by_build or self._built else ():
             if isinstance(action, Write) and isinstance(action.path, str):
-                (self._built.add if by_build else self._built.discard)(os.path.normpath(action.path))
+                (self._built.add if by_build else self._built.discard)(real_path(action.path))
 
     def is_built(self, path: Value) -> bool:
         """Should the build fail, what is there now would run instead, so that must be the user's own."""
-        if not isinstance(path, str) or path not in self._built:
+        if not isinstance(path, str) or real_path(path) not in self._built:
             return False
         try:
             status = os.lstat(path)

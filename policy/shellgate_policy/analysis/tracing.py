@@ -284,6 +284,8 @@ def _parts(role: Role, value: Value) -> Iterator[Value]:
         yield Unknown(value.source)
     elif role.part == "each":
         yield from filter(None, value.split(role.separator))
+    elif role.part == "stem":
+        yield from (value, value.rpartition(role.separator)[0])
     elif role.part == "before":
         yield value.partition(role.separator)[0]
     elif role.separator in value:

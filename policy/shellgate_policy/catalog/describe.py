@@ -58,7 +58,7 @@ def describe(entry: Entry, argv: Sequence[Value], *, piped: bool = False) -> Des
     if entry.language:
         uses, problem = read_code(entry.language, uses)
         caveat = caveat or problem
-    if arguments.unknown_subcommand:
+    if arguments.unknown_subcommand and not roles:
         behaviour = Behaviour()
     if caveat:
         behaviour = behaviour._replace(caveat=caveat, prints=Output.UNKNOWN)

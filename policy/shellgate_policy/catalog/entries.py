@@ -85,13 +85,14 @@ class Language(StrEnum):
     SED = "sed"
     SH = "sh"
     XARGS = "xargs"
+    YQ = "yq"
     ZSH = "zsh"
 
 
 class Role(NamedTuple):
     kind: Kind
     part: str = ""
-    """`after`, `before` or `each`, where the role applies to a part of the value."""
+    """`after`, `before`, `each` or `stem`, where the role applies to a part of the value."""
     separator: str = ""
 
 

@@ -7,7 +7,7 @@ every_program:
   # Any program may turn out to be a shell script.
   BASH_ENV BASH_FUNC_* BASHOPTS SHELLOPTS PS4 ZDOTDIR: unsafe
   # Changes how arguments are read.
-  POSIXLY_CORRECT _POSIX2_VERSION: unsafe
+  POSIXLY_CORRECT _POSIX2_VERSION GREP_OPTIONS SIMPLE_BACKUP_SUFFIX: unsafe
   TMPDIR: write
 
 # Programs that do more than read local files: they load configuration, start others or use the network.

@@ -11,7 +11,7 @@ from shellgate_policy.errors import suggest
 from shellgate_policy.yamlfile import Node
 
 _Choice = TypeVar("_Choice", bound=StrEnum)
-_ROLE = re.compile(r"([a-z-]*)(?:\((after|before|each)(.)\))?")
+_ROLE = re.compile(r"([a-z-]*)(?:\((after|before|each|stem)(.)\))?")
 _SWITCH: tuple[Role, ...] = ()
 
 

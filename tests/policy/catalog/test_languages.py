@@ -104,7 +104,7 @@ def test_awk(program, expected):
 
 @pytest.mark.parametrize(
     ("text", "expected"),
-    [(".include | .load", []), ('import "a" as $a; $a', ["read ?"]), ('load_str(".env")', ["read ?"])],
+    [(".include | .load", []), ('import "a" as $a; $a', ["read ?"])],
 )
 def test_jq(text, expected):
     assert findings(jq, text) == expected

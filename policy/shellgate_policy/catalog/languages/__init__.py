@@ -12,6 +12,7 @@ _READERS: dict[Language, Callable[[Sequence[str]], Iterator[Finding]]] = {
     Language.GIT: git.read,
     Language.JQ: jq.read,
     Language.SED: sed.read,
+    Language.YQ: jq.read_yq,
 }
 
 

@@ -29,7 +29,7 @@ programs:
     when:
       - {without: -l -t -p -c -v -Z -d, touches: write-tree .}
   zipinfo: {effects: reads-only, flags: -1 -2 -l -h -t -v, args: read text...}
-  gzip|pigz gunzip bzip2 bunzip2 xz unxz zstd unzstd:
+  gzip|pigz bzip2 xz zstd: &compressor
     effects: reads-only
     flags: >-
       -c|--stdout|--to-stdout -d|--decompress|--uncompress -f|--force -k|--keep -l|--list -n|--no-name
@@ -37,7 +37,9 @@ programs:
     args: edit...
     env: {GZIP BZIP* XZ_*: unsafe}
     when:
-      - {flag: -c -l -t, args: read...}
+      - {flag: -d, args: edit(stem.)...}
+      - &only-reading {flag: -c -l -t, args: read...}
+  gunzip bunzip2 unxz unzstd: {<<: *compressor, args: edit(stem.)..., when: [*only-reading]}
   7z|7za|7zz:
     style: words
     global: -y -r -o=write-tree -t= -mx*
@@ -57,4 +59,5 @@ examples: |
   unzip -l a.zip                 => reads-only, read a.zip
   unzip -q a.zip -d out          => writes, read a.zip, write-tree out
   gzip -dc a.gz                  => reads-only, read a.gz
+  gunzip a.gz                    => writes, read a.gz, write a.gz, read a, write a
   gzip -9 a                      => writes, read a, write a

@@ -36,7 +36,7 @@ shared:
     -q|--quiet -v|--verbose --progress --depth= --deepen= --shallow-since= --unshallow --filter= -j|--jobs=
     --recurse-submodules=? --tags -4|--ipv4 -6|--ipv6 --upload-pack=shell
   # `REVISION:PATH` shows a file's contents.
-  inspect: &inspect {effects: reads-only, matching: {"*:*": path(after:)}, args: path...}
+  inspect: &inspect {effects: reads-only, matching: {"*:*": "path(each:)"}, args: path...}
   plain: &plain {effects: reads-only, style: open, args: text...}
   pathspecs: &pathspecs --pathspec-from-file=unsafe --pathspec-file-nul
 programs:
@@ -274,8 +274,8 @@ programs:
       stash:
         effects: writes
         flags: &stashing >-
-          -m|--message= -u|--include-untracked -a|--all -k|--keep-index -S|--staged -p|--patch -q|--quiet
-        matching: {"*[./]*": list}
+          -m|--message= -u|--include-untracked -a|--all -k|--keep-index -S|--staged -p|--patch -q|--quiet --
+        when: [{flag: --, args: list...}]
         commands:
           push save create store: {flags: *stashing, args: text...}
           pop apply branch: {flags: --index -q|--quiet, args: text...}
@@ -359,6 +359,7 @@ programs:
       # Settings
       config:
         effects: reads-only
+        style: prefixes negations ordered
         flags: &config >-
           --global --system --local --worktree -f|--file=read --get --get-all --get-regexp --get-urlmatch
           -l|--list --show-origin --show-scope --name-only -z|--null --type= --bool --int --path --default=
@@ -485,6 +486,8 @@ examples: |
   git clean -nd                            => reads-only
   git clean -n --no-dry-run -f             => writes, destructive
   git stash                                => writes
+  git stash -- a                           => writes, list a
+  git config core.pager --get              => writes, write .git/config
   git stash drop                           => writes, destructive
   git rebase -x 'rm a' main                => writes, run rm, delete a
   git config user.name                     => reads-only

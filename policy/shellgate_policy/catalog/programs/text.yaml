@@ -231,15 +231,15 @@ programs:
       - {flag: --args --jsonargs, without: -f, args: code path...}
   yq:
     effects: reads-only
-    language: jq
+    language: yq
     flags: >-
       -i|--inplace|--in-place -o|--output-format= -p|--input-format= -P|--prettyPrint -r|--unwrapScalar
       -I|--indent= -N|--no-doc -n|--null-input -e|--exit-status -C|--colors -M|--no-colors -j|--tojson -y -Y
       -c --arg=text+text
-    matching: {e eval ea eval-all: text, "*.yaml *.yml *.json": read}
+    matching: {e eval ea eval-all: text}
     args: code read...
     when:
-      - {flag: -i, caveat: it edits files in place}
+      - {flag: -i, args: code edit...}
 
 examples: |
   cat a - b                          => reads-only, read a, read b
@@ -261,4 +261,6 @@ examples: |
   awk '{print > "out"}' a            => writes, read a, write out
   awk -f sum.awk a                   => runs-project-code, read sum.awk, read a
   jq -r --arg n x .name a.json       => reads-only, read a.json
+  yq -i '.a = load("b")' c.yml       => writes, read ?, read c.yml, write c.yml
+  yq ../a.yml                        => reads-only, read ../a.yml
   yq e .jobs ci.yml                  => reads-only, read ci.yml
