@@ -14,10 +14,6 @@ from shellgate_policy.rules.rulebook import Rulebook, Stack
 from shellgate_policy.values import Unknown
 
 
-def _unsure(finding: Finding) -> Finding:
-    return finding._replace(verdict=Verdict.ESCALATE, sure=False)
-
-
 def _stops(findings: list[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.verdict != Verdict.ALLOW]
 
@@ -97,18 +93,17 @@ class Access:
         start = Position.joined([position for _, _, position in self._positions(root)])
         if not (start.stops_below() or any(rule.unless for rule in start.matched)) or not os.path.isdir(root):
             return []
-        only = disk.Filter()
-        if isinstance(action, Read):
-            only = disk.Filter(action.skips_hidden, action.named, files_only=not action.names_only)
+        only = disk.Filter(action.skips_hidden, action.named, not (self._writing or self._names_only))
+        follows_links = not (self._deletes or only.skips_hidden)
         # A program that skips hidden files skips ignored ones too; one that writes may not write this one.
         certain = self._deletes or not (self._writing or only.skips_hidden)
         found: dict[tuple[Rule | None, bool], Finding] = {}
         for path, is_link in disk.suspects(root, start, only, self._budget):
             self._budget.spend(3)
             findings = _stops(self._at(path))
-            findings = findings if certain else list(map(_unsure, findings))
-            if is_link and not self._deletes and (target := disk.resolve(path, self._workspace)[1]):
-                findings += map(_unsure, _stops(self._at(target, defaults=False)))
+            findings = findings if certain else list(map(Finding.doubted, findings))
+            if is_link and follows_links and (target := disk.resolve(path, self._workspace)[1]):
+                findings += map(Finding.doubted, _stops(self._at(target, defaults=False)))
             for finding in findings:
                 found.setdefault((finding.rule, finding.sure), finding._replace(below=path))
             if any(finding.verdict == Verdict.DENY for finding in findings):
@@ -128,7 +123,7 @@ class Access:
     def _unknown(self, path: Unknown) -> list[Finding]:
         if path.below:
             findings = [finding for root in path.below for finding in self._somewhere_below(root)]
-            return list(map(_unsure, _stops(findings)))
+            return list(map(Finding.doubted, _stops(findings)))
         # Whatever it starts with, the rest may hold `..`.
         return self._anywhere()
 
@@ -145,5 +140,5 @@ class Access:
             for book in stack.books:
                 findings += [stack.finding(book, Hit(rule, MAYBE)) for rule in self._index(book).samples]
             if stack.outside_workspace and stack.outside_workspace.verdict != Verdict.ALLOW:
-                findings.append(_unsure(stack.outside_workspace))
+                findings.append(stack.outside_workspace.doubted())
         return findings

@@ -87,8 +87,8 @@ class Filter(NamedTuple):
     files_only: bool = False
 
     def takes(self, name: str, is_folder: bool) -> bool:
-        if is_folder:
-            return not self.files_only
+        if is_folder and self.files_only:
+            return False
         return not self.named or any(fnmatchcase(name, glob) for glob in self.named)
 
 

@@ -16,6 +16,9 @@ from shellgate_policy.yamlfile import Node
 
 VERSION = 1
 
+# No-break and zero-width spaces, curly quotes at the start, and a long dash in place of a flag's.
+_PASTED = re.compile(r"[\xa0\u200b\u202f\u2060\ufeff]|^[\u2018\u201c]|(?<= )[\u2013\u2014](?=\w)")
+
 
 class Shape(NamedTuple):
     read: Callable[[Node], Any]
@@ -36,6 +39,17 @@ def _text(check: Callable[[str], object] = str) -> Shape:
         return node.text().strip()
 
     return Shape(read, {"type": ["string", "number", "boolean"]})
+
+
+def _pattern(check: Callable[[str], object]) -> Shape:
+    """One pattern or several. A character pasted from a web page would make one silently never match."""
+
+    def checked(text: str) -> None:
+        if odd := _PASTED.search(text):
+            raise ValueError(f"this holds the character U+{ord(odd[0]):04X}", "Type the pattern again.")
+        check(text)
+
+    return _some(_text(checked))
 
 
 def _choice(choices: Mapping[str, object], **aliases: str) -> Shape:
@@ -97,13 +111,13 @@ def _without_wildcards(text: str) -> None:
 _TEXTS = _some(_text())
 _SWITCH = Shape(Node.boolean, {"type": "boolean"})
 _VERDICT = _choice({str(verdict): verdict for verdict in Verdict}, ask="escalate")
-_PLACES = _some(_text(_without_wildcards))
+_PLACES = _pattern(_without_wildcards)
 
 MATCHERS = {
-    "command": _some(_text(split_command)).meaning("A program, its leading words, then flags."),
-    "read": _some(_text(check_path)).meaning("Gitignore-style globs of paths that are read."),
-    "write": _some(_text(check_path)).meaning("Gitignore-style globs of paths that are written or removed."),
-    "host": _some(_text(parse_host)).meaning("Host names, addresses or CIDR ranges, with an optional port."),
+    "command": _pattern(split_command).meaning("A program, its leading words, then flags."),
+    "read": _pattern(check_path).meaning("Gitignore-style globs of paths that are read."),
+    "write": _pattern(check_path).meaning("Gitignore-style globs of paths that are written or removed."),
+    "host": _pattern(parse_host).meaning("Host names, addresses or CIDR ranges, with an optional port."),
     "effect": _some(_choice({name: name for name in EFFECTS})).meaning("What the catalog says a run does."),
 }
 _EXAMPLES = {

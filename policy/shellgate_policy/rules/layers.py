@@ -14,14 +14,13 @@ from shellgate_policy.rules.builtin import PROJECT_FILE, builtin_chain
 from shellgate_policy.rules.combine import combine
 from shellgate_policy.rules.document import Example, parse_document
 from shellgate_policy.rules.examples import check_examples
-from shellgate_policy.rules.model import Chain, Document
+from shellgate_policy.rules.model import PRESETS, Chain, Document
 from shellgate_policy.rules.paths import is_within
 from shellgate_policy.rules.policy import Policy, View
 from shellgate_policy.yamlfile import Node
 
 __all__ = ["MANAGED_FILE", "PRESETS", "Policy", "PolicyText", "Sources", "load_policy", "user_file"]
 
-PRESETS = ("readonly", "developer", "sandboxed")
 MANAGED_FILE = "/etc/shellgate/policy.yaml"
 MAX_EXTENDS = 8
 MAX_CATALOGS = 32

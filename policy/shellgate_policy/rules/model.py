@@ -7,6 +7,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from shellgate_policy.decision import Layer, Verdict
 from shellgate_policy.rules.globs import Match
 
+PRESETS = ("readonly", "developer", "sandboxed")
+
 Kind: TypeAlias = Literal["command", "read", "write", "host", "effect"]
 
 
@@ -76,3 +78,6 @@ class Finding(NamedTuple):
     """The rule or default is a denial, whether or not it is sure to apply."""
     superseded: bool = False
     """A default that is older than the policy's trust in the sandbox: implicit, or in an extended file."""
+
+    def doubted(self) -> "Finding":
+        return self._replace(verdict=Verdict.ESCALATE, sure=False)

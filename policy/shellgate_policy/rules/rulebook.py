@@ -1,5 +1,6 @@
 """One policy file's rules, indexed for one principal."""
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from shellgate_policy.decision import Layer, Verdict
 from shellgate_policy.rules.commands import CommandIndex, CommandPattern
 from shellgate_policy.rules.globs import MAYBE, NO, YES, Match
 from shellgate_policy.rules.hosts import HostIndex
-from shellgate_policy.rules.model import Chain, Default, Document, Finding, Hit, Rule
+from shellgate_policy.rules.model import PRESETS, Chain, Default, Document, Finding, Hit, Rule
 from shellgate_policy.rules.paths import PathIndex
 
 EFFECTS = tuple(effect.value for effect in Effect)
@@ -44,18 +45,33 @@ class Rulebook:
         self.hosts = HostIndex(rule for rule in rules if rule.kind == "host")
         self._exceptions: dict[Rule, _Exceptions] = {}
         self._effects: dict[str, dict[tuple[Verdict, tuple[str, ...]], Rule]] = {}
-        self._commands: CommandIndex[tuple[Rule, CommandPattern]] = CommandIndex()
+        self._commands: dict[str, CommandIndex[tuple[Rule, CommandPattern]]] = {}
+        self._unread: dict[str, list[tuple[Rule, str]]] = {}
         for rule in rules:
             for text in rule.patterns:
                 if rule.kind == "effect":
                     self._effects.setdefault(text, {}).setdefault((rule.decision, rule.unless), rule)
                 elif rule.kind == "command":
-                    pattern = CommandPattern(text, catalog)
-                    self._commands.add(pattern, (rule, pattern))
+                    # Reading a pattern loads its program's catalog file. A preset's can wait for a run of
+                    # that program, as presets use canonical names.
+                    program = text.split()[0] if document.name in PRESETS else ""
+                    self._unread.setdefault(program, []).append((rule, text))
+        if "" in self._unread:
+            self._index("")
+
+    def _index(self, program: str) -> CommandIndex[tuple[Rule, CommandPattern]]:
+        if program not in self._commands:
+            index: CommandIndex[tuple[Rule, CommandPattern]] = CommandIndex()
+            for rule, text in self._unread[program]:
+                pattern = CommandPattern(text, self._catalog)
+                index.add(pattern, (rule, pattern))
+            self._commands[program] = index
+        return self._commands[program]
 
     def command_hits(self, run: Run, file: str) -> list[Hit]:
-        hits = []
-        for rule, pattern in self._commands.candidates(run):
+        program, hits = run.invocation.program, []
+        keys = [key for key in self._unread if key in ("", program) or not isinstance(program, str)]
+        for rule, pattern in (found for key in keys for found in self._index(key).candidates(run)):
             match = pattern.match(run, strict=rule.decision == Verdict.ALLOW, file=file)
             if match and (match := self._unless(rule, match, run, file)):
                 hits.append(Hit(rule, match))
@@ -100,9 +116,11 @@ class Stack(NamedTuple):
 
 
 def stack_of(chain: Chain, principal: str, catalog: Catalog, workspace: str) -> Stack:
+    # The workspace may lie below a project file's folder, from which that file's paths start.
+    base = os.path.dirname(chain.documents[0].name) if chain.layer == Layer.PROJECT else workspace
     return Stack(
         chain.layer,
-        tuple(Rulebook(document, principal, catalog, workspace) for document in chain.documents),
+        tuple(Rulebook(document, principal, catalog, base) for document in chain.documents),
         _first(chain, [document.default for document in chain.documents]),
         _first(chain, [document.outside_workspace for document in chain.documents]),
     )

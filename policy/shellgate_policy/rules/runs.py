@@ -73,7 +73,8 @@ def on_host(stack: Stack, host: Host, *, defaults: bool) -> list[Finding]:
         if stack.settle(book, book.hosts.hits(host), findings):
             return findings
     if defaults and stack.default:
-        findings.append(stack.default)
+        unsure = not isinstance(host.name, str) and stack.default.verdict != Verdict.ALLOW
+        findings.append(stack.default.doubted() if unsure else stack.default)
     return findings
 
 

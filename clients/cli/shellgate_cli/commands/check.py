@@ -74,8 +74,6 @@ def _answer_lines(decide: "Callable[[str], Decision]", revision: str) -> None:
     from shellgate_cli.explain import as_json
 
     for number, line in enumerate(sys.stdin.buffer, 1):
-        if not line.strip():
-            continue
         answer: dict[str, Any]
         try:
             text = _command_in(line)

@@ -1,0 +1,91 @@
+"""CPU time of a decision against the script's length, and against the number of rules.
+
+    python benchmarks/scaling.py
+
+No command is run.
+"""
+
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import yaml
+
+from shellgate_policy.budget import Budget
+from shellgate_policy.decision import Verdict
+from shellgate_policy.requests import Context, Script
+from shellgate_policy.rules.decide import decide
+from shellgate_policy.rules.layers import Policy, Sources, load_policy
+from shellgate_policy.worker import PARSER_BYTES, STEPS
+
+LENGTHS = (1 << 10, 1 << 13, 1 << 16, 1 << 18, 1 << 20)
+COUNTS = (10, 100, 1000)
+COMMAND = "git log -3 | grep fix src/app.py > out.txt; mytool run --name x; curl https://docs.example.org/a"
+
+SCRIPTS: dict[str, Callable[[int], str]] = {
+    "many commands": lambda size: _lines(
+        "grep -n 'needle {n}' src/file{n}.py | head -5 > out{n}.txt\n", size
+    ),
+    "one heredoc": lambda size: (
+        "cat > notes.md <<'EOF'\n" + _lines("line {n} of text\n", size - 30) + "EOF\n"
+    ),
+}
+RULES = {
+    "programs": ("command", "tool{n} deploy"),
+    "subcommands": ("command", "git sub{n}*"),
+    "flags": ("command", "mytool --name v{n}"),
+    "reads": ("read", "**/*.secret{n}"),
+    "writes": ("write", "gen{n}/**"),
+    "hosts": ("host", "*.site{n}.example.org"),
+    "effects": ("effect", "publishes"),
+}
+
+
+def _lines(template: str, size: int) -> str:
+    text = "".join(template.format(n=n) for n in range(size // 10))
+    return text[: text.rindex("\n", 0, size) + 1]
+
+
+def milliseconds(policy: Policy, text: str, workspace: str, repeats: int) -> float:
+    """The best of three rounds."""
+    context = Context(workspace, workspace, {"PATH": os.defpath})
+    rounds = []
+    for _ in range(3):
+        start = time.process_time()
+        for _ in range(repeats):
+            decision = decide(policy, Script(text), context, Budget(PARSER_BYTES, STEPS))
+        rounds.append((time.process_time() - start) / repeats)
+        if decision.verdict != Verdict.ALLOW:
+            raise SystemExit(f"the benchmark's command was stopped: {decision.reason}")
+    return 1000 * min(rounds)
+
+
+def policy_of(kind: str, pattern: str, count: int, workspace: str) -> Policy:
+    rules = [{"decision": "deny", kind: pattern.format(n=n)} for n in range(count)]
+    path = Path(workspace, "policy.yaml")
+    path.write_text(yaml.safe_dump({"version": 1, "default": "allow", "rules": rules}))
+    return load_policy(Sources(str(path)), workspace)
+
+
+def print_row(name: str, cells: list[str]) -> None:
+    print(f"{name:<20}" + "".join(f"{cell:>12}" for cell in cells), flush=True)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        workspace = os.path.realpath(folder)
+        print_row("ms a decision", [f"{count} rules" for count in COUNTS])
+        for name, (kind, pattern) in RULES.items():
+            policies = [policy_of(kind, pattern, count, workspace) for count in COUNTS]
+            print_row(name, [f"{milliseconds(each, COMMAND, workspace, 50):.2f}" for each in policies])
+        print_row("ms a KiB", [f"{size >> 10} KiB" for size in LENGTHS])
+        policy = load_policy(Sources("developer"), workspace)
+        for name, script in SCRIPTS.items():
+            times = [milliseconds(policy, script(size), workspace, 1) / (size >> 10) for size in LENGTHS]
+            print_row(name, [f"{each:.3f}" for each in times])
+
+
+if __name__ == "__main__":
+    main()

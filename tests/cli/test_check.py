@@ -1,0 +1,71 @@
+"""`shellgate check`."""
+
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from shellgate_cli.app import build_app
+from tests.support.deciding import Project, lax, rule
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    project = Project(tmp_path, monkeypatch)
+    monkeypatch.chdir(project.root)
+    return project
+
+
+def check(*arguments, **options):
+    return CliRunner().invoke(build_app(["check"]), ["check", *arguments], **options)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        (["ls"], 0),
+        (["cat .env"], 1),
+        (["git push"], 3),
+        (["--policy", "sandboxed", "unheard-of"], 0),
+        (["--policy", "develper", "ls"], 2),
+        (["--workspace", "missing", "ls"], 2),
+        (["--batch", "ls"], 2),
+        ([], 2),
+    ],
+)
+def test_exit_codes(project, arguments, code):
+    assert check(*arguments).exit_code == code
+
+
+def test_each_part_is_marked_with_its_rule(project):
+    path = project.write(
+        "../p.yaml", "version: 1\ndefault: allow\nrules:\n- {id: x, decision: deny, command: wc}"
+    )
+    lines = check("--policy", path, "echo '世\x1b' | wc -l").stdout.splitlines()
+    assert lines[0] == r"  echo '世\x1b' | wc -l"
+    assert lines[2] == " " * 18 + f"^^^^^ deny run wc -l  [rule x, user layer, {path}:4]"
+    assert "\x1b" not in "".join(lines)
+
+
+def test_json(project):
+    path = project.write("../p.yaml", lax(rule("deny", id="x", command="mytool", principals="bot")))
+    answer = json.loads(check("--json", "--policy", path, "--principal", "bot", " mytool a").stdout)
+    reason = "Running `mytool a` is denied under rule `x`. Do without it, or ask the user."
+    action = {"kind": "run", "subject": "mytool a", "span": {"start": 1, "end": 9}, "verdict": "deny"}
+    source = {"reason": reason, "rule_id": "x", "layer": "user", "file": path, "line": 4}
+    assert answer == {
+        "verdict": "deny",
+        "reason": reason,
+        "revision": answer["revision"],
+        "actions": [action | source],
+    }
+
+
+def test_a_bad_line_does_not_stop_a_batch(project):
+    lines = [b'\xef\xbb\xbf{"command": "ls"}\r', b"{", b"[]", b'{"command": 1}', b"\xff", b"[" * 99_999, b""]
+    lines += [b'{"command": "cat a\\u0000b \\ud800"}', b'{"command": "ls"}']
+    result = check("--batch", input=b"\n".join(lines))
+    answers = [json.loads(line) for line in result.stdout.splitlines()]
+    assert [answer["verdict"] for answer in answers] == ["allow", *["deny"] * 6, "escalate", "allow"]
+    assert "Line 4" in answers[3]["reason"]
+    assert result.exit_code == 0

@@ -1,0 +1,75 @@
+"""Proposed grants, and what they cover."""
+
+import pytest
+
+from shellgate_policy.requests import Pattern
+from tests.support.deciding import rule
+
+
+def proposals(decision):
+    return [ruling.proposal for ruling in decision.rulings if ruling.proposal]
+
+
+@pytest.mark.parametrize(
+    ("command", "kind", "text"),
+    [
+        ("git push -u origin main", "command", "git push"),
+        ("npm run build -- --watch", "command", "npm run build"),
+        ("mytool deploy 'free text'", "command", "mytool deploy"),
+        ("curl https://example.org/?token=abc", "host", "example.org"),
+        ("cat /opt/data/a.txt", "read", "/opt/data/**"),
+        ("cat '/opt/a[1]/b'", "read", r"/opt/a\[1]/**"),
+        ("echo > /etc/motd", "write", "/etc/motd"),
+    ],
+)
+def test_a_proposal_covers_its_own_escalation(project, command, kind, text):
+    policy = project.load({"extends": "readonly"})
+    assert proposals(project.decide(policy, command)) == [Pattern(kind, text)]
+    granted = project.decide(policy, command, grants=(Pattern(kind, text),))
+    assert str(granted.verdict) == "allow"
+    assert "grant" in [ruling.layer for ruling in granted.rulings]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "rm job.py",
+        "python3 -c pass",
+        "bash x.sh",
+        "ls /",
+        "ls ~",
+        "npm run ghp_0123456789abcdefghij0123",
+        "./x",
+    ],
+)
+def test_no_proposal_where_none_is_safe(project, command):
+    decision = project.decide(project.load({"rules": [rule("allow", command="ls")]}), command)
+    assert str(decision.verdict) == "escalate"
+    assert proposals(decision) == []
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git push --force",
+        "git push origin +main",
+        "git push --tags",
+        "git push $(cat README.md)",
+        "git push https://example.org/r",
+        "PATH=. git push",
+        "rm -r /opt/data/a",
+        "touch /opt/data/../b",
+    ],
+)
+def test_a_grant_covers_nothing_that_was_not_shown(project, command):
+    policy = project.load({"extends": "developer", "rules": [rule("escalate", command="git push --tags")]})
+    grants = Pattern("command", "git push"), Pattern("write", "/opt/data/**")
+    assert project.verdict(policy, "git push; touch /opt/data/x/y", grants=grants) == "allow"
+    assert project.verdict(policy, command, grants=grants) == "escalate"
+
+
+@pytest.mark.parametrize("decision", ["deny", "escalate"])
+def test_a_grant_does_not_override_the_managed_layer(project, decision):
+    policy = project.load(managed={"rules": [rule(decision, command="git push")]})
+    answer = project.decide(policy, "git push", grants=(Pattern("command", "git push"),))
+    assert (str(answer.verdict), proposals(answer)) == (decision, [])

@@ -1,0 +1,95 @@
+"""The bounds on a decision, and the worker that enforces them."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import psutil
+import pytest
+
+from shellgate_policy.judge import Judge
+from shellgate_policy.requests import Script
+from tests.support.deciding import lax, rule
+
+WORST = {
+    "trailing pipe": "a|" * 8192,
+    "long pipeline": "a|" * 400_000 + "a $(b)",
+    "closing parentheses": ")" * 65_536,
+    "open arrays": "a=(" * 30_000,
+    "open braces": "{ " * 400_000,
+    "heredocs": "<<a " * 200_000,
+    "substitutions": "$(" * 5000 + ")" * 5000,
+    "too long": "true\n" * 300_000,
+}
+SLOW = "".join(f"cat a{n}{{1..9}}{{1..9}}\n" for n in range(4000))
+
+
+@pytest.fixture
+def judge():
+    with closing(Judge(workers=2, cpu_seconds=0.2)) as judge:
+        yield judge
+
+
+def workers():
+    return [
+        child
+        for child in psutil.Process().children()
+        if "shellgate_policy.worker" in " ".join(child.cmdline())
+    ]
+
+
+def test_ordinary_commands_start_no_worker(project, judge):
+    before = workers()
+    assert str(judge.decide(project.load(), Script("ls | wc -l"), project.context()).verdict) == "allow"
+    assert workers() == before
+
+
+@pytest.mark.parametrize("name", WORST)
+def test_the_parser_s_worst_inputs_are_cut_off(project, judge, name):
+    policy, context = project.load(lax()), project.context()
+    decision = judge.decide(policy, Script(WORST[name]), context)
+    assert (str(decision.verdict), "cannot be read" in decision.reason) == ("escalate", True)
+
+
+def test_a_worker_that_overran_or_was_killed_is_replaced(project):
+    policy, context, before = project.load(), project.context(), workers()
+    with closing(Judge(workers=1, cpu_seconds=0.1)) as judge:
+        assert "took too long" in judge.decide(policy, Script(SLOW), context).reason
+        assert str(judge.decide_in_worker(policy, Script("true"), context).verdict) == "allow"
+        (worker,) = set(workers()) - set(before)
+        worker.kill()
+        judge.decide_in_worker(policy, Script("true"), context)
+        assert str(judge.decide_in_worker(policy, Script("true"), context).verdict) == "allow"
+    assert workers() == before
+
+
+def test_threads_with_different_policies_get_their_own_answers(project):
+    policies = [project.load(lax(rule(verdict, command="x"))) for verdict in ("allow", "deny")]
+    with closing(Judge()) as judge, ThreadPoolExecutor(4) as pool:
+        answers = pool.map(
+            lambda n: judge.decide_in_worker(policies[n % 2], Script("x"), project.context()), range(20)
+        )
+        assert [str(answer.verdict) for answer in answers] == ["allow", "deny"] * 10
+
+
+PARENT = """
+from shellgate_policy.judge import Judge
+from shellgate_policy.requests import Context, Script
+from shellgate_policy.rules.layers import Sources, load_policy
+judge, policy, context = Judge(1, 100), load_policy(Sources(), "."), Context("/", "/", {})
+judge.decide_in_worker(policy, Script("true"), context)
+print(flush=True)
+judge.decide_in_worker(policy, Script("ls {a,b}{c,d}/$((1)) | wc\\n" * 40_000), context)
+input()
+"""
+
+
+def test_a_worker_dies_with_its_parent(project):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", PARENT], cwd=project.root, **pipes) as parent:
+        parent.stdout.readline()
+        (worker,) = psutil.Process(parent.pid).children()
+        parent.kill()
+    psutil.wait_procs([worker], timeout=5)
+    assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE

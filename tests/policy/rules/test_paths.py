@@ -1,0 +1,124 @@
+"""Read and write rules, and the built-in denials."""
+
+import pytest
+
+from shellgate_policy.rules import disk
+from tests.support.deciding import lax, rule
+
+
+@pytest.mark.parametrize(
+    ("pattern", "path", "matches"),
+    [
+        ("*.pem", "a/b/c.pem", True),
+        ("*.pem", "../c.pem", False),
+        ("src/*.py", "src/app.py", True),
+        ("src/*.py", "lib/src/app.py", False),
+        ("src/*.py", "src/deep/app.py", False),
+        ("src/**/*.py", "src/deep/app.py", True),
+        ("src", "lib/src/app.py", True),
+        ("./src/", "lib/src/app.py", False),
+        ("~/.ssh", "up/.ssh/id_rsa", True),
+        ("$HOME/.ssh", "src/../../.ssh/id_rsa", True),
+        ("../.ssh/*", "~/.ssh/id_rsa", True),
+        ("notes", "notes", True),
+        ("./notes", ".env", True),
+        ("/proc/*/environ", "/proc/self/environ", True),
+    ],
+)
+def test_patterns(project, pattern, path, matches):
+    policy = project.load(lax(rule("deny", read=pattern)))
+    assert project.verdict(policy, f"cat {path}") == ("deny" if matches else "allow")
+
+
+def test_an_allow_needs_the_target(project):
+    policy = project.load({"default": "allow", "rules": [rule("allow", write="up/**")]})
+    assert project.verdict(policy, "touch up/x") == "escalate"
+
+
+@pytest.mark.parametrize(
+    ("command", "verdict"),
+    [
+        ("cat .env.example", "allow"),
+        ("cat .env.local", "deny"),
+        ("ls -l .env", "allow"),
+        ("ls ~/.ssh", "deny"),
+        ("grep -r x .", "deny"),
+        ("grep -r x --include='*.py' .", "allow"),
+        ("grep -r x src", "allow"),
+        ("rg x", "allow"),
+        ("find . -type f | xargs cat", "escalate"),
+        ("find src -type f | xargs cat", "allow"),
+        ("find . -name '*.pyc' -delete", "allow"),
+        ("find . -name 'conf*' -delete", "escalate"),
+        ("rm notes up", "allow"),
+        ("rm -rf src", "allow"),
+        ("rm -rf .", "escalate"),
+        ("rm -rf up/", "deny"),
+        ("rm -rf /usr", "deny"),
+        ("rm .git/index.lock", "allow"),
+        ("cat /proc/self/environ", "deny"),
+        ("cat /proc/self/cwd/.env", "escalate"),
+        ("cat /dev/fd/../environ", "escalate"),
+        ("echo x > /dev/stderr; cat /dev/stdin", "allow"),
+        ("echo x 3<locked.txt >/dev/fd/3", "escalate"),
+        ("cat ~/.cargo/registry/src/a.rs", "allow"),
+    ],
+)
+def test_developer(project, command, verdict):
+    assert project.verdict(project.load(), command) == verdict
+
+
+def test_a_link_loop_is_an_unknown_path(project):
+    (project.root / "loop").symlink_to("loop")
+    assert project.verdict(project.load(), "cat loop") == "escalate"
+
+
+def test_a_folder_outside_is_a_read(project):
+    assert project.verdict(project.load(), "true", cwd="/etc") == "escalate"
+
+
+def test_removing_or_moving_a_parent_covers_what_is_below(project):
+    policy = project.load(lax(rule("deny", write="src/app.py")))
+    assert [project.verdict(policy, command) for command in ("rm -r src", "mv src lib")] == ["deny", "deny"]
+
+
+def test_a_path_that_is_spelled_out_is_found_beyond_the_bound(project, monkeypatch):
+    monkeypatch.setattr(disk, "MAX_ENTRIES", 1)
+    project.write("a/b/c/key")
+    assert project.verdict(project.load(lax(rule("deny", read="a/b/c/key"))), "grep -r x .") == "deny"
+    assert project.verdict(project.load(lax(rule("deny", read="key"))), "grep -r x .") == "allow"
+
+
+@pytest.mark.parametrize(
+    ("command", "verdict"),
+    [
+        ("touch .shellgate.yaml", "deny"),
+        ("touch src/.shellgate.yaml", "deny"),
+        ("touch ~/user.yaml", "deny"),
+        ("touch base.yaml", "deny"),
+        ("touch tools/catalog.yaml", "deny"),
+        ("rm -r tools", "deny"),
+        ("touch ~/.config/shellgate/policy.yaml", "deny"),
+        ("ln -s /opt/x ~/.config", "escalate"),
+        ("cat base.yaml", "allow"),
+        ("cat ~/.local/state/shellgate/audit.db", "deny"),
+        ("ls ~/run/shellgate/x", "deny"),
+        ("cat /srv/state/x", "deny"),
+        ('touch "$(cat README.md)"', "escalate"),
+        ("shellgate token create x", "deny"),
+        ("shellgate grants revoke 1", "deny"),
+        ("shellgate policy init", "deny"),
+        ("shellgate run --policy x ls", "deny"),
+        ("python3 -m shellgate_cli approve 1", "deny"),
+        ("python3 -Imshellgate_cli approve 1", "deny"),
+        ("env shellgate -- approve", "deny"),
+        ("shellgate $(cat README.md)", "escalate"),
+        ("shellgate policy validate; shellgate check ls", "allow"),
+    ],
+)
+def test_what_no_policy_can_allow(project, command, verdict):
+    project.write("base.yaml", lax())
+    project.write("tools/catalog.yaml", {"programs": {"mytool": "reads-only"}})
+    rules = [rule("allow", write="/"), rule("allow", read="/"), rule("allow", command="*")]
+    user = {"extends": "project/base.yaml", "catalog": "project/tools/catalog.yaml", "rules": rules}
+    assert project.verdict(project.load(user, protected=("/srv/state",)), command) == verdict

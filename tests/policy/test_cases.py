@@ -1,0 +1,21 @@
+"""The labelled commands in decisions.yaml."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support.deciding import Project
+
+GROUPS = yaml.safe_load(Path(__file__).with_name("decisions.yaml").read_bytes())
+ACCEPTED = {"allow": {"allow"}, "deny": {"deny"}, "escalate": {"escalate"}, "not_allow": {"deny", "escalate"}}
+
+
+@pytest.mark.parametrize("group", GROUPS, ids=lambda group: group["name"])
+def test_labelled_commands(group, tmp_path, monkeypatch):
+    project = Project(tmp_path, monkeypatch)
+    policy = project.load(group["policy"])
+    cases = [(label, command) for label in ACCEPTED for command in group.get(label, [])]
+    results = [(label, command, project.verdict(policy, command)) for label, command in cases]
+    assert results
+    assert [result for result in results if result[2] not in ACCEPTED[result[0]]] == []
