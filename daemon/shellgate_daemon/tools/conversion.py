@@ -19,8 +19,7 @@ from shellgate_policy.settings import MIB, Limits
 log = logging.getLogger(__name__)
 
 _BOOT = """\
-import os, sys
-os.nice(5)
+import sys
 sys.path += sys.argv[4:]
 from shellgate_daemon.tools.markup import main
 main(*sys.argv[1:4])"""

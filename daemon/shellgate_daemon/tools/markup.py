@@ -50,8 +50,8 @@ def convert(html: str, url: str, format: str) -> str:
     _clean(page, (base and _absolute(url, str(base["href"]))) or url)
     text = None
     if format == "markdown":
-        # Of a page that is nested too deeply for markdownify, the text is still worth having.
-        with suppress(RecursionError):
+        # Where deep nesting or an odd attribute defeats markdownify, the text is still worth having.
+        with suppress(RecursionError, ValueError):
             text = _Markdown(heading_style=ATX, bullets="-", escape_underscores=False).convert_soup(page)
     text = (_plain(page) if text is None else text).strip("\n")
     return text and text + "\n"

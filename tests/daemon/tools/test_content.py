@@ -60,6 +60,7 @@ def test_html_is_recognised_only_where_no_type_is_given():
         ("<table><tr><th>a<th>b<tr><td>1<td>2</table>", "| a | b |\n| --- | --- |\n| 1 | 2 |"),
         ("<table><tr><th>a</th></tr><tr><td>x | y</td></tr></table>", "| a |\n| --- |\n| x \\| y |"),
         ("<ul><li>a<li>b</ul>", "- a\n- b"),
+        ("<ol start=²><li>a</ol>", "a"),
         ("<header>a</header><main>b</main>", "a\n\nb"),
         ("<div>" * 3000 + "deep" + "</div>" * 3000 + "<p>after", "deep\n\nafter"),
     ],
