@@ -117,4 +117,4 @@ def _index() -> _Spellings[str]:
 
 @cache
 def _built_in(path: str) -> _Spellings[Entry]:
-    return _Spellings(load.programs(yamlfile.load(path)))
+    return _Spellings(load.programs(yamlfile.load(path), lazy=True))

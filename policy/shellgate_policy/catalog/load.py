@@ -1,6 +1,6 @@
 """Turns the YAML of a catalog file into entries."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from shellgate_policy.catalog import notation
@@ -61,6 +61,7 @@ class _Inherited(NamedTuple):
     env: Mapping[str, Role]
     grant: Node | None
     language: Language | None
+    lazy: bool = False
 
 
 _ROOT = _Inherited(Behaviour(), {}, frozenset(), {}, None, None)
@@ -79,23 +80,45 @@ def sections(document: Node, known: tuple[str, ...]) -> dict[str, Node]:
     return document.mapping(("version", *known))
 
 
-def programs(document: Node) -> dict[str, Entry]:
-    """By spelling."""
-    return _entries(sections(document, ("shared", "programs", "examples")).get("programs", _NOTHING), _ROOT)
+def programs(document: Node, *, lazy: bool = False) -> Mapping[str, Entry]:
+    """By spelling. If `lazy`, an entry is only checked and built when it is first asked for."""
+    found = sections(document, ("shared", "programs", "examples"))
+    return _entries(found.get("programs", _NOTHING), _ROOT._replace(lazy=lazy))
 
 
-def _entries(node: Node, inherited: _Inherited) -> dict[str, Entry]:
-    entries: dict[str, Entry] = {}
-    for key, value in node.mapping().items():
-        entry = _entry(value, inherited)
-        for spellings in notation.names(key):
-            if repeated := entries.keys() & spellings:
-                raise (value.key or value).error(f"`{repeated.pop()}` is described twice")
-            entries.update(dict.fromkeys(spellings, entry._replace(name=spellings[0])))
-    return entries
+class _LazyEntries(Mapping[str, Entry]):
+    def __init__(self, node: Node, inherited: _Inherited) -> None:
+        self._inherited = inherited
+        self._sources: dict[str, tuple[str, Node]] = {}
+        self._built: dict[str, Entry] = {}
+        for key, value in node.mapping().items():
+            for spellings in notation.names(key):
+                if repeated := self._sources.keys() & spellings:
+                    raise (value.key or value).error(f"`{repeated.pop()}` is described twice")
+                self._sources.update(dict.fromkeys(spellings, (spellings[0], value)))
+
+    def __getitem__(self, spelling: str) -> Entry:
+        name, node = self._sources[spelling]
+        if name not in self._built:
+            self._built[name] = _entry(name, node, self._inherited)
+        return self._built[name]
+
+    def __contains__(self, spelling: object) -> bool:
+        return spelling in self._sources
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._sources)
+
+    def __len__(self) -> int:
+        return len(self._sources)
 
 
-def _entry(node: Node, inherited: _Inherited) -> Entry:
+def _entries(node: Node, inherited: _Inherited) -> Mapping[str, Entry]:
+    entries = _LazyEntries(node, inherited)
+    return entries if inherited.lazy and entries else dict(entries)
+
+
+def _entry(name: str, node: Node, inherited: _Inherited) -> Entry:
     short = isinstance(node.value, str) and node.value != ""
     keys = {"effects": node} if short else node.mapping(_ENTRY_KEYS)
     behaviour = inherited.behaviour._replace(**({"args": _ANY_TEXT} if short else {}), **_changes(keys))
@@ -108,7 +131,7 @@ def _entry(node: Node, inherited: _Inherited) -> Entry:
         role.kind for roles in (matching.values(), *(a.roles for a in all_args)) for role in roles
     )
     return Entry(
-        name="",
+        name=name,
         behaviour=behaviour,
         flags=flags,
         families=_families(flags),
@@ -138,7 +161,7 @@ def _handed_down(keys: Mapping[str, Node], behaviour: Behaviour, inherited: _Inh
         env = own | {name: role for name, role in env.items() if name not in own}
     flags = {**inherited.flags, **notation.flags(keys["global"])} if "global" in keys else inherited.flags
     kept = Behaviour(behaviour.effects, caveat=behaviour.caveat)
-    return _Inherited(kept, flags, style, env, keys.get("grant", inherited.grant), language)
+    return _Inherited(kept, flags, style, env, keys.get("grant", inherited.grant), language, inherited.lazy)
 
 
 def _families(flags: Mapping[str, FlagSpec]) -> tuple[tuple[str, FlagSpec], ...]:
