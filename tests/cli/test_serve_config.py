@@ -2,6 +2,7 @@
 
 import socket
 import urllib.request
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,9 @@ from typer.testing import CliRunner
 from shellgate import RefusedError
 from shellgate_cli.commands.serve import app
 from shellgate_daemon.endpoint import Endpoint
+from tests.support.collector import Collector
 from tests.support.daemon import ALLOW_ALL, Daemon
+from tests.support.waiting import wait_until
 
 EXAMPLE = Path(__file__).parents[2] / "deploy" / "serve.yaml"
 
@@ -63,19 +66,24 @@ def test_a_mistake_is_given_its_line_and_column(tmp_path, text, message):
     assert f"{file}:{message}" in result.stderr
 
 
-def test_a_configured_daemon_serves_metrics_tells_systemd_and_guards_its_file(home):
-    file = home.path / "serve.yaml"
-    file.write_text("version: 1\nmetrics: 127.0.0.1:0\naudit_max_days: 30\n")
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+def test_a_configured_daemon_exports_serves_metrics_tells_systemd_and_guards_its_file(home):
+    with ExitStack() as stack:
+        collector = stack.enter_context(closing(Collector()))
+        manager = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
         manager.bind(str(home.path / "notify"))
         manager.settimeout(30)
-        with Daemon(
-            ALLOW_ALL, "--config", file, home=home, env={"NOTIFY_SOCKET": manager.getsockname()}
-        ) as daemon:
-            assert manager.recv(100) == b"READY=1"
-            with pytest.raises(RefusedError):
-                daemon.client.run(["wc", str(file)])
-            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-            with direct.open(daemon.process.stdout.readline().split()[2]) as scrape:
-                assert b'shellgate_decisions_total{tool="bash",verdict="deny"} 1.0' in scrape.read()
-            assert "30" in str(daemon.client.list_records(kind="retention").records[0].details)
+        file = home.path / "serve.yaml"
+        file.write_text(
+            f"version: 1\nmetrics: 127.0.0.1:0\naudit_max_days: 30\notlp_endpoint: {collector.url}"
+        )
+        env = {"NOTIFY_SOCKET": manager.getsockname()}
+        daemon = stack.enter_context(Daemon(ALLOW_ALL, "--config", file, home=home, env=env))
+
+        assert manager.recv(100) == b"READY=1"
+        with pytest.raises(RefusedError):
+            daemon.client.run(["wc", str(file)])
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(daemon.process.stdout.readline().split()[2]) as scrape:
+            assert b'shellgate_decisions_total{tool="bash",verdict="deny"} 1.0' in scrape.read()
+        assert "30" in str(daemon.client.list_records(kind="retention").records[0].details)
+        wait_until(lambda: "deny" in [record["verdict"] for record in collector.records()], "the export")

@@ -98,7 +98,7 @@ class Feed:
 
     def _schedule(self, follower: "Follower") -> None:
         """With jitter, so that a fleet which starts together does not poll together."""
-        pause = follower.subscription.poll
+        pause = follower.subscription.poll if follower.has_polled else 0
         if not follower.usable():
             pause = min(pause, _RETRY_SECONDS)
         self._next_poll = time.monotonic() + pause * random.uniform(0.5, 1)

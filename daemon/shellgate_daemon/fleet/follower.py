@@ -25,7 +25,8 @@ class Follower:
         self.subscription = subscription
         self.bundle: Bundle | None = None
         self.problem = ""
-        """What went wrong in the last attempt."""
+        """What went wrong in the last poll."""
+        self.has_polled = False
         # Not named by the URL, so that moving to another server allows no rollback.
         source = hashlib.sha256(os.fsencode(subscription.file)).hexdigest()[:8]
         self._path = os.path.join(state_dir, "bundles", f"{subscription.name}-{source}.json")
@@ -64,7 +65,7 @@ class Follower:
     def poll(self, seconds: float) -> None:
         from shellgate_daemon.fleet.download import download
 
-        wanted = self.subscription
+        wanted, self.has_polled = self.subscription, True
         self._adopt_stored()
         try:
             fetched = download(wanted.url, self._etag, wanted.ca_file, seconds)

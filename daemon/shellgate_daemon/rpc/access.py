@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import logging
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from typing import Any, TypeAlias
@@ -11,6 +12,8 @@ import grpc
 from shellgate_daemon.errors import DaemonError, RefusedError, as_daemon_error
 from shellgate_daemon.identity import Principal, Role
 from shellgate_daemon.rpc.status import RpcContext, abort
+
+log = logging.getLogger(__name__)
 
 Authenticate: TypeAlias = Callable[[RpcContext], Principal]
 _Handler: TypeAlias = "grpc.RpcMethodHandler[Any, Any]"
@@ -35,7 +38,7 @@ ROLES: dict[str, frozenset[Role]] = {
         ("shellgate.v1.ApprovalService", "ListGrants RevokeGrant", [Role.APPROVE, Role.ADMIN]),
         ("shellgate.v1.AuditService", "ListRecords", [Role.AUDIT]),
         ("grpc.reflection.v1alpha.ServerReflection", "ServerReflectionInfo", _ANY_ROLE),
-        ("grpc.health.v1.Health", "Watch", _ANY_ROLE),
+        ("grpc.health.v1.Health", "List Watch", _ANY_ROLE),
     ]
     for method in methods.split()
 }
@@ -119,12 +122,18 @@ class AccessControl(grpc.aio.ServerInterceptor):
             timer.cancel()
 
     def _authorize(self, method: str, context: RpcContext) -> Principal:
-        principal = self._authenticate(context)
-        if method not in ROLES:
-            raise RefusedError("NO_ROLE", f"{method} is mapped to no role, so nobody may call it.")
-        if not ROLES[method] & principal.roles:
-            needed = " or ".join(sorted(ROLES[method]))
-            raise RefusedError(
-                "MISSING_ROLE", f"{method} needs the role {needed}, which {principal.name} lacks."
-            )
+        try:
+            principal = self._authenticate(context)
+            _require_role(principal, method)
+        except DaemonError as error:
+            log.info("refused a caller", extra={"peer": context.peer(), "method": method, "error": error})
+            raise
         return principal
+
+
+def _require_role(principal: Principal, method: str) -> None:
+    if method not in ROLES:
+        raise RefusedError("NO_ROLE", f"{method} is mapped to no role, so nobody may call it.")
+    if not ROLES[method] & principal.roles:
+        needed = " or ".join(sorted(ROLES[method]))
+        raise RefusedError("MISSING_ROLE", f"{method} needs the role {needed}, which {principal.name} lacks.")

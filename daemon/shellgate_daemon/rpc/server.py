@@ -17,6 +17,7 @@ from shellgate.v1 import (
     web_pb2_grpc,
 )
 from shellgate_daemon.rpc.access import AccessControl
+from shellgate_daemon.rpc.status import RpcContext
 from shellgate_policy.settings import MIB
 
 _REGISTRARS: dict[str, Callable[[Any, grpc.aio.Server], None]] = {
@@ -39,6 +40,13 @@ _OPTIONS = [
 ]
 
 
+class _Health(health.aio.HealthServicer):  # type: ignore[misc]
+    async def List(self, request: object, context: RpcContext) -> object:
+        """The protocol has this method, but the library's servicer does not."""
+        statuses = {name: {"status": status} for name, status in self._server_status.items()}
+        return health_pb2.HealthListResponse(statuses=statuses)
+
+
 async def build_server(
     servicers: Mapping[str, object], access: AccessControl, options: Iterable[tuple[str, int]] = ()
 ) -> grpc.aio.Server:
@@ -46,7 +54,7 @@ async def build_server(
     names = [f"shellgate.v1.{name}" for name in servicers]
     for name, servicer in servicers.items():
         _REGISTRARS[name](servicer, server)
-    checker = health.aio.HealthServicer()
+    checker = _Health()
     for name in names:
         await checker.set(name, health_pb2.HealthCheckResponse.SERVING)
     health_pb2_grpc.add_HealthServicer_to_server(checker, server)

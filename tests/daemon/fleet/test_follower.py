@@ -1,12 +1,17 @@
 """Which bundle a follower takes, keeps and refuses."""
 
+import json
 import os
 import shutil
+from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from shellgate_daemon.fleet.bundle import verify
 from shellgate_daemon.fleet.follower import Follower
+from shellgate_daemon.fleet.keys import parse_public
 from shellgate_daemon.fleet.subscription import read_subscription
 from shellgate_policy.errors import PolicyError
 from tests.support.bundles import altered, denying, tampered
@@ -157,3 +162,9 @@ def test_a_mistake_in_a_subscription_is_named(server, entries, cause):
     with pytest.raises(PolicyError, match=r"subscription\.yaml:\d+:\d+: ") as caught:
         read_subscription(server.subscription(**entries))
     assert cause in str(caught.value)
+
+
+def test_the_first_format_still_opens():
+    data = Path(__file__).with_name("bundle-v1.json").read_bytes()
+    keys = [parse_public(key) for key in json.loads(data)["signatures"]]
+    assert verify(data, keys) == ("default", 7, datetime(2026, 1, 1, tzinfo=UTC), "version: 1\n")

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from shellgate.v1.events_pb2 import VERDICT_DENY
 from tests.support.bundles import denying
 from tests.support.daemon import ALLOW_ALL, SHELLGATE
 from tests.support.programs import require
@@ -38,6 +39,10 @@ def test_it_binds_a_private_daemon_whatever_its_policy_and_state_folder(machine,
     result = machine(*run, "echo ran", XDG_STATE_HOME=str(home.path / "other"))
     assert (result.returncode, result.stdout) == (126, "")
     assert "no verified policy bundle" in result.stderr
+
+
+def test_no_command_may_change_it(daemon):
+    assert daemon.client.check("touch /etc/shellgate/subscription.yaml").verdict == VERDICT_DENY
 
 
 def test_it_binds_check(machine, server, home):

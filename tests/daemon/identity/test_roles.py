@@ -83,7 +83,14 @@ def test_only_the_health_check_needs_no_credentials(tcp):
     with channel_to(tcp) as channel:
         assert {status_of(channel, method) for method in ROLES} == {grpc.StatusCode.UNAUTHENTICATED}
         health = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest())
+        listed = health_pb2_grpc.HealthStub(channel).List(
+            health_pb2.HealthListRequest(), metadata=[("authorization", f"Bearer {tcp.token}")]
+        )
     assert health.status == health_pb2.HealthCheckResponse.SERVING
+    assert listed.statuses["shellgate.v1.ExecService"] == health
+    assert any(
+        entry["message"] == "refused a caller" and "127.0.0.1" in entry["peer"] for entry in tcp.logs()
+    )
 
 
 @pytest.mark.parametrize(
