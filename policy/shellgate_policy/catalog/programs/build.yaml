@@ -3,7 +3,7 @@
 version: 1
 shared:
   - &releases
-    arg: "*deploy* *publish* release release[:_-]* *:release upload* *[:_-]upload push push[:_-]* *[:_-]push"
+    arg: "*deploy* *publish* release release[:_-]* [!b]*:release upload* *[:_-]upload push push[:_-]* *[:_-]push"
     adds: publishes network
   - &installs {arg: "install install[:/_-]* *[:_-]install uninstall* reinstall", adds: installs}
   - &resets {arg: "*destroy* *nuke* *wipe* *[:_-]reset reset* *[:_-]drop drop*", adds: destructive}
@@ -11,13 +11,13 @@ shared:
   # A variable's value is pasted into recipes, and may be the very program that they run. So only values
   # without shell syntax, of variables that by custom hold no program, are let through.
   - &overrides
-    "*=*[;&|$`<>()\x01-\e]*": unsafe
+    "*=*[;&|$`<>()\x01-\e]* *[$!]*=*": unsafe
     "*=*-wrapper* *=*plugin* *=*-specs* *=*-B* *=*exec* *=*-Wl,* *=*@*": unsafe
     # A path out of the project, at the start of the value or of a word in it.
     "*=[/~]* *=*[!a-zA-Z0-9._*-][/~]* *=*../* *=*-[a-z]/*": unsafe
     "*=[0-9] *=[0-9][0-9] *=true *=false CC=gcc CC=clang CXX=g++ CXX=clang++": text
-    "CFLAGS=* CXXFLAGS=* CPPFLAGS=* LDFLAGS=* BUILD_TYPE=* MODE=* VERSION=* GOOS=* GOARCH=*": path
-    "ARGS=* TEST=* TESTS=* TESTARGS=* TEST_ARGS=* PKG=* FILE=* FILTER=* NAME=*": path
+    "CFLAGS=* CXXFLAGS=* CPPFLAGS=* LDFLAGS=* BUILD=* BUILD_TYPE=* CONFIG=* PROFILE=* MODE=* VERSION=* GOOS=* GOARCH=*": path
+    "ARGS=* TEST=* TESTS=* TESTARGS=* TEST_ARGS=* PKG=* PACKAGE=* TAGS=* T=* FILE=* FILTER=* NAME=*": path
     "*=*": unsafe
 programs:
   make|gmake:
@@ -46,7 +46,7 @@ programs:
       - {flag: -t=*deploy* -t=*publish* -t=upload*, adds: publishes network}
       - *installs
       - flag: >-
-          -D=*LAUNCHER* -D=*_PROGRAM* -D=*EXECUTABLE* -D=*EMULATOR* -D=*COMMAND* -D=CMAKE_*_CLANG_TIDY* -D=CMAKE_*_CPPCHECK*
+          -D=*LAUNCHER* -D=*_PROGRAM* -D=*EXECUTABLE* -D=*EMULATOR* -D=*COMMAND[=:]* -D=CMAKE_*_CLANG_TIDY* -D=CMAKE_*_CPPCHECK*
           -D=*COMPILER*=*/* -D=CMAKE_AR* -D=CMAKE_LINKER* -D=CMAKE_*_COMPILE_OBJECT* -D=*-wrapper* -D=*-fplugin* -D=*[;`$]*
           -D=FETCHCONTENT_SOURCE* -P=/dev/*
         caveat: a setting names another program to run

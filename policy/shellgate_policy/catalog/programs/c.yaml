@@ -15,12 +15,14 @@ programs:
       -MT= -pthread -shared -static -static-* -rdynamic -pie -no-pie -nostdlib -nostdinc -nostartfiles -pg --coverage
       -save-temps -arch= -target|--target= -framework= -dumpversion -dumpmachine -print-* -m* -mllvm*=unsafe
       -W* -Wa,*=unsafe -Wp,*=unsafe -Wl,*=unsafe -Wl,--gc-sections -Wl,--as-needed -Wl,--no-undefined -Wl,-z,relro -Wl,-z,now
+      -Wl,-rpath*
       -f* -fplugin*=unsafe -fpass-plugin*=unsafe -fmodule-mapper*=unsafe -fuse-ld=? -fsyntax-only -fdump-*=unsafe
       -fopt-info*=unsafe -fprofile-note*=unsafe -fdeps-*=unsafe -fdiagnostics-add-output*=unsafe -gen-*=unsafe
       -fdiagnostics-set-output*=unsafe -fcompare-debug*=unsafe
     args: read...
     matching: *argument-files
     when:
+      - {flag: "-Wl,-rpath*=?*,* -Wl,-rpath*=*@*", caveat: it passes further options to the linker}
       - {flag: -fuse-ld=*/* -f*=*/*, caveat: an option names a file that it may run or write}
 
   objdump|llvm-objdump:
@@ -111,7 +113,9 @@ programs:
     args: project path...
     when:
       - {flag: -p, adds: privileged}
-      - {flag: -ex, caveat: its commands can run any code}
+      # Anything but `run`, `bt` and `q`, letter by letter.
+      - {flag: "-ex=[!rbq]* -ex=?[!ut]* -ex=??[!n]* -ex=????*", caveat: its commands can run any code}
+      - {flag: -ex -x, first: "[!.]*", caveat: it may find the program on the PATH; start its name with ./}
       - {without: -batch, caveat: it takes commands from its input}
 
 examples: |

@@ -4,7 +4,7 @@ shared:
   - &asks
     effects: reads-only network
     args: text...
-    matching: {"https://github.com/*": text, "https://gitlab.com/*": text, "*://*": unsafe}
+    matching: {"https://github.com/*": text, "https://gitlab.com/*": text, "*://* [!.]*.*/*/*": unsafe}
     when:
       - {flag: -R=*.*/*/* -R=*:*, caveat: it names a repository on another host}
   - &changes {effects: publishes network, style: open, args: text...}

@@ -43,6 +43,8 @@ programs:
           - {flag: -u -versions -retracted, adds: network}
           - {arg: "*@*", adds: network}
           - {flag: -mod=mod, touches: edit go.mod}
+          # Import paths, which are no flags and lead out of no folder.
+          - {without: -f -json -m -e -test, prints: visible-paths}
       build:
         effects: runs-project-code
         flags: [*build, -o=write]
@@ -98,7 +100,10 @@ programs:
       work:
         commands:
           init use sync edit: {effects: writes, flags: -r -fmt -go=, args: list..., touches: edit go.work}
+      # Any other name is a tool that go.mod lists.
       tool:
+        effects: runs-project-code
+        args: command
         commands:
           cover: {effects: reads-only, flags: -func=read -html=read -o=write}
           nm objdump buildid: {effects: reads-only, flags: -s= -S -n -size -sort= -type -gnu, args: read}

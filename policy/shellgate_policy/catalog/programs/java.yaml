@@ -19,6 +19,7 @@ programs:
     when:
       - {flag: -version, operands: 0, effects: reads-only}
       - {first: "@*", caveat: it takes options from a file}
+      - {first: "jdk.* java.* sun.* com.sun.*", caveat: it runs one of the JDK's own tools}
 
   javac:
     # Annotation processors on the class path are run.
@@ -70,7 +71,7 @@ programs:
       - {arg: "*:*", caveat: it names a plugin that Maven would fetch and run}
       - flag: >-
           -D=exec.executable* -D=maven.ext.* -D=jvm=* -D=*executable=* -D=*argLine=*agent* -D=*argLine=*-XX:On*
-          -D=*jvmArg*agent* -D=*jvmArg*-XX:On* -D=*output*=* -D=maven.repo.*
+          -D=*jvmArg*agent* -D=*jvmArg*-XX:On* -D=*output*=.* -D=*output*=*/.* -D=maven.repo.*
         caveat: a property names another program to run or a place to write
 
   gradle|gradlew:
@@ -88,6 +89,7 @@ programs:
     when:
       # Gradle takes any unique abbreviation of a task's name.
       - {arg: "pu* *:pu* *[Pp]ublish* depl* *[Dd]eploy* up* *:up* rel* *:rel* *Push* jib *:jib", adds: publishes network}
+      - {operands: 1, first: publishToMavenLocal, effects: runs-project-code}
       - {arg: "flywayClean *:flywayClean *[Dd]ropAll", adds: destructive}
       - {flag: --scan, adds: publishes network}
       - {flag: -D=org.gradle.java.home* -D=*agent* -D=*-XX:On* -P=org.gradle.java.*, caveat: a property names other code to run}

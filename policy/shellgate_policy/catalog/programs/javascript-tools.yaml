@@ -9,7 +9,9 @@ shared:
       --outDir=write-tree --emptyOutDir --sourcemap=? --minify=? --ssr=? -w|--watch --force --turbo --turbopack --no-lint
       --fix --dir=read --file=read --quiet --verbose --max-warnings=
     commands:
-      build dev serve start preview lint check sync typecheck generate prepare info optimize: {args: project}
+      build dev serve start preview lint check sync typecheck generate prepare info optimize:
+        args: project
+        when: &listens [{flag: --host -H, without: --host=localhost, adds: network}]
 programs:
   tsc|tsgo vue-tsc:
     effects: runs-project-code
@@ -118,7 +120,7 @@ programs:
         when: [{flag: --record, adds: publishes network}]
       install: installs network
 
-  vite: {<<: *frontend, args: project}
+  vite: {<<: *frontend, args: project, when: *listens}
 
   next nuxt|nuxi astro svelte-kit remix react-router vitepress docusaurus: *frontend
 
@@ -143,6 +145,19 @@ programs:
       --bundle --minify --sourcemap=? --splitting --platform=? --format=? --target=? --packages=? --external:* --define:*
       --loader:* --jsx=? --log-level=? --analyze=? --outfile=write --outdir=write --metafile=write --tsconfig=read
     args: read...
+
+  tailwindcss postcss babel swc typedoc:
+    effects: runs-project-code
+    flags: >-
+      -i|--input=read -o|--output|--out-file=write -d|--dir|--out-dir|--out=write -c|--config|--config-file=project
+      -w|--watch -m|--minify -x|--extensions= --source-maps --copy-files --tsconfig=project
+    args: read...
+
+  storybook:
+    effects: runs-project-code
+    commands: {build dev: {flags: -o|--output-dir=write-tree -p|--port= --ci --quiet --no-open --smoke-test}}
+
+  lint-staged: {effects: runs-project-code, flags: -c|--config=project --diff= -q|--quiet -v|--verbose}
 
   svelte-check knip depcheck madge tsd publint:
     effects: runs-project-code

@@ -9,7 +9,7 @@ shared:
   - &publishes {effects: publishes network, style: open, args: text...}
   # What a script does is the project's business, but some names say that it reaches beyond the project.
   - &releases
-    first: "*deploy* *publish* release release[:-]* *:release ship upload* *:upload push *:push *migrate*prod*"
+    first: "*deploy* *publish* release release[:-]* [!b]*:release ship upload* *:upload push *:push *migrate*prod*"
     adds: publishes network
   - &resets {first: "*reset* *drop *drop[:-]* *destroy* *wipe* *nuke*", adds: destructive}
   - &script {effects: runs-project-code, args: text path..., grant: 1, when: [*releases, *resets]}
@@ -19,6 +19,7 @@ shared:
       tsc vue-tsc tsx ts-node vite-node eslint stylelint oxlint prettier biome @biomejs/biome markdownlint
       markdownlint-cli2 jest vitest mocha ava nyc c8 playwright cypress vite next nuxt nuxi astro svelte-kit svelte-check
       react-scripts ng nest webpack rollup tsup esbuild knip turbo nx lerna changeset prisma drizzle-kit cross-env rimraf
+      jasmine madge depcheck tsd publint tailwindcss postcss babel swc typedoc storybook lint-staged
     effects: runs-project-code
     harmless: true
   # pnpm, Yarn and Bun take a word that names no script for a program, so only the usual names count as scripts.
@@ -31,7 +32,7 @@ shared:
       - &usual-script
         first: >-
           build test lint format fmt check typecheck type-check check-types types dev start serve preview clean compile
-          coverage e2e bench docs generate codegen storybook verify validate fix build-* test-* lint-* format-* check-*
+          coverage unit e2e bench docs generate codegen storybook verify validate fix build-* test-* lint-* format-* check-*
           [a-z]*:*
         args: text path...
       - &source-file {first: "*.js *.mjs *.cjs *.jsx *.ts *.mts *.tsx", args: script}
@@ -69,6 +70,7 @@ programs:
       - {flag: --test --run, args: project..., default: .}
       - {flag: -v, operands: 0, without: -e -p --test --run, effects: reads-only, args: text}
       - {flag: -e -p, args: text...}
+      - {first: inspect, caveat: its debugger takes commands from its input}
       - {flag: --run=*deploy* --run=*publish* --run=release*, adds: publishes network}
       - *inline-module
 
@@ -158,7 +160,7 @@ programs:
       view|info outdated audit: *registry-queries
       pack: {flags: --pack-destination=write}
       install|i add update|up|upgrade remove|rm|uninstall|un link|ln rebuild|rb dedupe prune fetch create: *installs
-      import patch patch-commit approve-builds env setup self-update: *installs
+      import unlink patch patch-commit approve-builds env setup self-update: *installs
       publish: *publishes
 
   yarn|yarnpkg:
@@ -180,11 +182,20 @@ programs:
       workspace:
         style: ordered
         args: text command
-        when: [{operands: 2, arg: build test lint typecheck dev start, args: text text}]
-      workspaces: {commands: {list info: *queries}}
+        when:
+          - {operands: 2, arg: &workspace-scripts build test lint typecheck dev start, args: text text}
+          - {first: *workspace-scripts, caveat: the workspace's name cannot be told from the script's}
+          - {arg: install add remove up upgrade link unlink patch set, adds: installs network}
+      workspaces:
+        commands:
+          list info: *queries
+          run: *script-or-program
+          foreach:
+            flags: -A|--all -p|--parallel -t|--topological -R|--recursive -v|--verbose --include= --exclude= --since=?
+            commands: {run: *script-or-program}
       list why bin help: *queries
       info outdated audit: *registry-queries
-      install add remove upgrade|up link dedupe create global set plugin: *installs
+      install add remove upgrade|up link unlink patch dedupe create global set plugin: *installs
       publish npm: *publishes
 
   bun:
@@ -207,7 +218,7 @@ programs:
       x: {effects: installs network, args: tool, when: [*project-tool]}
       pm: {commands: {ls bin: *queries}}
       outdated audit info: *registry-queries
-      install|i add|a remove|rm update link create|c init upgrade: *installs
+      install|i add|a remove|rm update link unlink patch create|c init upgrade: *installs
       publish: *publishes
 
   deno:
@@ -230,25 +241,25 @@ programs:
   corepack: *installs
 
 examples: |
-  node scripts/build.js --out dist         => runs-project-code, read scripts/build.js
-  node --test                              => runs-project-code, read .
-  node -r ../hook.js a.js                  => runs-project-code, read ../hook.js, read a.js, caveat
-  node --import 'data:text/javascript,1' a.js => runs-project-code, read a.js, read data:text/javascript,1, caveat
-  node -e 'process.exit()'                 => runs-project-code, caveat
-  npm test -- a.spec.ts                    => runs-project-code
-  npm --prefix web run build               => runs-project-code, list web
-  npm run deploy                           => runs-project-code, network, publishes
-  npm run db:reset                         => runs-project-code, destructive
-  npm run build --script-shell=./x         => runs-project-code, caveat
-  npm ci                                   => network, installs
-  npm audit fix                            => network, installs
-  npm publish --access public              => network, publishes
-  npx tsc --noEmit                         => runs-project-code, run tsc
-  npx left-pad                             => network, installs, run left-pad, caveat
-  pnpm --filter web build                  => runs-project-code
-  pnpm eslint src                          => runs-project-code, read src, run eslint
-  pnpm git push                            => runs-project-code, network, publishes, run git
-  yarn                                     => runs-project-code, network, installs
-  yarn test:unit --watch=false             => runs-project-code
-  bun run src/main.ts                      => runs-project-code, read src/main.ts
-  deno run -A https://example.org/a.ts     => runs-project-code, network, installs, read https:/example.org/a.ts
+  node scripts/build.js --out dist     => runs-project-code, read scripts/build.js
+  node --test                          => runs-project-code, read .
+  node -r ../hook.js a.js              => runs-project-code, read ../hook.js, read a.js, caveat
+  node --import data:x a.js            => runs-project-code, read a.js, read data:x, caveat
+  node -e 'process.exit()'             => runs-project-code, caveat
+  npm test -- a.spec.ts                => runs-project-code
+  npm --prefix web run build           => runs-project-code, list web
+  npm run deploy                       => runs-project-code, network, publishes
+  npm run db:reset                     => runs-project-code, destructive
+  npm run build --script-shell=./x     => runs-project-code, caveat
+  npm ci                               => network, installs
+  npm audit fix                        => network, installs
+  npm publish --access public          => network, publishes
+  npx tsc --noEmit                     => runs-project-code, run tsc
+  npx left-pad                         => network, installs, run left-pad, caveat
+  pnpm --filter web build              => runs-project-code
+  pnpm eslint src                      => runs-project-code, read src, run eslint
+  pnpm git push                        => runs-project-code, network, publishes, run git
+  yarn                                 => runs-project-code, network, installs
+  yarn test:unit --watch=false         => runs-project-code
+  bun run src/main.ts                  => runs-project-code, read src/main.ts
+  deno run -A https://example.org/a.ts => runs-project-code, network, installs, read https:/example.org/a.ts

@@ -78,12 +78,14 @@ programs:
           --per-file-ignores= --fixable= --unfixable= -e|--exit-zero --exit-non-zero-on-fix
         args: read...
         default: .
-        when: [{flag: --fix --fix-only --add-noqa --config=*fix*, args: edit...}]
+        when:
+          - {flag: --fix --fix-only --add-noqa --config=*fix*, args: edit...}
+          - &ruff-paths {flag: --config=*cache*=* --config=*extend=* --config=*extend?=*, caveat: a setting names a path}
       format:
         flags: --check --range= --exit-non-zero-on-format
         args: edit...
         default: .
-        when: [{flag: --check --diff, args: read...}]
+        when: [{flag: --check --diff, args: read...}, *ruff-paths]
 
   black|python:black:
     effects: writes
@@ -204,6 +206,12 @@ programs:
 
   sphinx-apidoc: {effects: writes, flags: -o=write -f|--force -e|--separate -M -T -F -d=, args: read list...}
 
+  sphinx-quickstart:
+    effects: writes
+    flags: -q|--quiet -p|--project= -a|--author= -v= -r|--release= -l|--language= --sep --no-sep --ext-* --no-*
+    args: write
+    default: .
+
   mkdocs|python:mkdocs:
     effects: runs-project-code
     global: -f|--config-file=project -s|--strict -q|--quiet -v|--verbose -c|--clean
@@ -235,13 +243,14 @@ programs:
     global: -A|--app=project(before:) --debug -e|--env-file=read
     commands:
       routes: {}
-      run: {flags: -h|--host= -p|--port= --reload --no-reload}
+      run: {flags: -h|--host= -p|--port= --reload --no-reload, when: [{flag: "-h=[!1l]*", adds: network}]}
 
   uvicorn|python:uvicorn gunicorn|python:gunicorn hypercorn:
     effects: runs-project-code
     env: *variables
     flags: --host= --port= -b|--bind= --reload -w|--workers= --log-level= --factory --app-dir=project --env-file=read
     args: project(before:)
+    when: [{flag: "--host=[!1l]* -b=[!1l]*", adds: network}]
 
   jupyter|python:jupyter:
     commands:

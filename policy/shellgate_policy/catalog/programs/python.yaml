@@ -12,7 +12,7 @@ programs:
        PYTHONASYNCIODEBUG: text, PYTHONTRACEMALLOC: text, PYTHONPYCACHEPREFIX: write, "PYTHON*": unsafe}
     when:
       - {flag: -V -h, without: -c -m, operands: 0, effects: reads-only, args: text}
-      - {flag: -c, args: text...}
+      - {flag: -c -m, args: text...}
       - {flag: -X=pycache_prefix* -X=presite*, caveat: its -X option writes or loads other files}
       - {first: "*setup.py", arg: install develop easy_install, adds: installs}
       - {first: "*setup.py", arg: upload register, adds: publishes network}

@@ -51,6 +51,13 @@ programs:
           run|r list:
             flags: [*selection, -E|--filterset= -P= --no-fail-fast --no-capture --test-threads= --retries= --run-ignored=]
             args: path...
+      miri: {commands: {test run: {flags: [*selection], args: path...}}}
+      # By custom, an alias for a program in the workspace.
+      xtask:
+        style: ordered open
+        args: path...
+        grant: 1
+        when: [{first: "*deploy* *publish* *release*", adds: publishes network}, {first: "install*", adds: installs}]
       llvm-cov tarpaulin:
         flags: [*selection, --html --lcov --json --summary-only --out= --output-path=write --output-dir=write]
       insta: {commands: {test accept reject pending-snapshots: {flags: [*selection, --accept --check]}}}
