@@ -1,4 +1,4 @@
-"""Real bash does nothing that the walk did not predict, unless the walk flagged the script.
+"""A real shell does nothing that the walk did not predict, unless the walk flagged the script.
 
 SHELLGATE_DIFFERENTIAL_SCRIPTS and SHELLGATE_DIFFERENTIAL_SEED choose a longer or another run.
 """
@@ -34,15 +34,26 @@ command_not_found_handle() {
     [[ $1 == m ]]
 }
 """
+# dash has no such hook, so there PATH holds the two markers.
+DASH_MARKER = r"""
+printf '%s\0' "$PWD" "${x+=}$x" "${0##*/}" "$@" > "$LOG/$$"
+echo 'o p'
+[ "${0##*/}" = m ]
+"""
 
 
-class Bash:
-    def __init__(self, root):
-        self.program = require("bash")
+class RealShell:
+    def __init__(self, root, program):
+        self.program = require(program)
+        self.dialect = "bash" if program == "bash" else "sh"
         self.folder, self.log = root / "work", root / "log"
         self.log.mkdir()
         (root / "marker").write_text(MARKER)
-        self.environ = {"PATH": str(root / "none"), "HOME": "d", "LC_ALL": "C.UTF-8", "LOG": str(self.log)}
+        (root / "bin").mkdir()
+        for name in "mn" if program == "dash" else "":
+            (root / "bin" / name).write_text(f"#!{self.program}{DASH_MARKER}")
+            (root / "bin" / name).chmod(0o755)
+        self.environ = {"PATH": str(root / "bin"), "HOME": "d", "LC_ALL": "C.UTF-8", "LOG": str(self.log)}
         self.start_up = {"BASH_ENV": str(root / "marker")}
         self.reset()
 
@@ -61,7 +72,7 @@ class Bash:
         """The programs that it ran, as (folder, exported x, argv), and the files that it wrote."""
         ended, held = os.pipe()
         process = subprocess.Popen(
-            [self.program, "--norc", "-c", "--", script, "bash"],
+            [self.program, "-c", "--", script, "shell"],
             cwd=self.folder,
             env=self.environ | self.start_up,
             stdin=subprocess.DEVNULL,
@@ -121,10 +132,10 @@ def surprises(prediction, runs, written):
     ]
 
 
-def predict(script, bash):
+def predict(script, shell):
     """None if the script is flagged, as it is by any policy when it runs a program of unknown name."""
     try:
-        prediction = walked(script, bash.folder, inherited=bash.environ, steps=20_000)
+        prediction = walked(script, shell.folder, inherited=shell.environ, shell=shell.dialect, steps=20_000)
     except OverBudgetError:
         return None
     is_named = all(isinstance(command.argv[0], str) for command in prediction.programs)
@@ -132,23 +143,24 @@ def predict(script, bash):
 
 
 @pytest.mark.timeout(180 + SCRIPTS // 10)
-def test_bash_does_only_what_was_predicted(tmp_path):
-    bash = Bash(tmp_path.resolve())
+@pytest.mark.parametrize(("program", "most_flagged"), [("bash", 0.5), ("dash", 0.9)])
+def test_the_shell_does_only_what_was_predicted(tmp_path, program, most_flagged):
+    shell = RealShell(tmp_path.resolve(), program)
     generator = random.Random(SEED)
     flagged = programs = 0
     wrong = []
     for _ in range(SCRIPTS):
         script = generate(generator)
-        prediction = predict(script, bash)
+        prediction = predict(script, shell)
         if prediction is None:
             flagged += 1
             continue
-        runs, written = bash.run(script)
+        runs, written = shell.run(script)
         programs += len(runs)
         if unexpected := surprises(prediction, runs, written):
             wrong.append(script)
             print(f"{script!r} did {unexpected[0]}", flush=True)
     print(f"{SCRIPTS} scripts, {flagged} flagged, {programs} programs run, {len(wrong)} mispredicted")
     assert not wrong
-    assert flagged < SCRIPTS * 0.6
-    assert programs > SCRIPTS * 0.4
+    assert flagged < SCRIPTS * most_flagged
+    assert programs > (SCRIPTS - flagged) / 2

@@ -79,6 +79,8 @@ def _subshell(walker: "Walker", body: Block, state: State) -> State:
 def _defined(walker: "Walker", function: Function, state: State) -> State:
     if function.name == "command_not_found_handle" or (walker.posix and function.name in BUILTINS):
         raise DoubtError(f"a function named `{function.name}` cannot be followed; give it another name")
+    if "allexport" in state.options:
+        raise DoubtError("after `set -a`, a function reaches every nested shell; define it before that")
     if len(state.functions) >= MAX_NAMES:
         raise DoubtError(f"the script defines more than {MAX_NAMES} functions; split it")
     return state._replace(functions={**state.functions, function.name: function.body})

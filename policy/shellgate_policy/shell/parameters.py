@@ -30,6 +30,8 @@ def expand_parameter(expander: "Expander", parameter: Parameter) -> list[Piece]:
         value = replace(value, source=parameter.source, splits=value.splits and not parameter.quoted)
     if parameter.operator.lstrip(":") in ("-", "=", "?", "+"):
         return _defaulted(expander, parameter, value)
+    if "nounset" in expander.state.options and (value is None or expander.is_untouched(parameter.name)):
+        expander.walker.may_exit([expander.state])
     result = _transformed(expander, parameter, value) if parameter.operator else value
     return [expanded(result or "", parameter.quoted)]
 
@@ -107,6 +109,7 @@ def _defaulted(expander: "Expander", parameter: Parameter, value: Value | None) 
         return [expanded(expander.scalar(parameter.name) or "", quoted)]
     pieces = expander.pieces(parameter.operands[0])
     if action == "?":
+        expander.walker.may_exit([expander.state])
         return [expanded(Unknown(parameter.source) if isinstance(value, Unknown) else "", quoted)]
     if any(isinstance(part, Parameter) and _whole(part) for part in parameter.operands[0]):
         return [expanded(Unknown(parameter.source, splits=True), quoted)]

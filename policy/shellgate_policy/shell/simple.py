@@ -8,7 +8,14 @@ from shellgate_policy.shell.builtins.call import Call, Declared
 from shellgate_policy.shell.builtins.table import dispatch
 from shellgate_policy.shell.expansion import Expander, expansions
 from shellgate_policy.shell.state import Frame, Outcome, State, Variable, any_status, combined, merged
-from shellgate_policy.shell.streams import SOME_INPUT, Redirection, follow_redirected, redirect
+from shellgate_policy.shell.streams import (
+    SOME_INPUT,
+    SOME_OUTPUT,
+    Redirection,
+    follow_redirected,
+    printing,
+    redirect,
+)
 from shellgate_policy.shell.syntax import Assignment, DoubtError, Node, Simple
 from shellgate_policy.shell.unknowns import concatenate
 from shellgate_policy.values import Span, Unknown, Value
@@ -120,8 +127,8 @@ def _note_lasting_redirects(walker: "Walker", command: _Expanded) -> None:
 
 
 def _run(expander: Expander, node: Simple, command: _Expanded, visit: object, state: State) -> Outcome:
-    if not command.argv:
-        return any_status([state])
+    if not command.argv:  # `$(<file)` is the file's content.
+        return any_status([state if command.redirection.stdin is None else printing(state, SOME_OUTPUT)])
     expander.state = state
     name = command.argv[0]
     if isinstance(name, str) and (body := state.functions.get(name)):

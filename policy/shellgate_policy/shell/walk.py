@@ -22,6 +22,9 @@ _START_UP_VARIABLES = (
     "SHELLOPTS",
     "POSIXLY_CORRECT",
     "PS4",
+    "GLOBIGNORE",
+    "EXECIGNORE",
+    "ZDOTDIR",
 )
 
 

@@ -28,6 +28,8 @@ from shellgate_policy.shell.syntax import (
 from shellgate_policy.shell.unknowns import either, moved
 from shellgate_policy.values import Value
 
+_PERHAPS_ERREXIT = "perhaps errexit"
+
 
 class Walker:
     def __init__(self, scope: Scope, observer: Observer, budget: Budget, shell: Shell, name: Value) -> None:
@@ -81,6 +83,9 @@ class Walker:
         if self._is_out_of_order:
             self._globs.setdefault((glob, source), results)
         return results
+
+    def may_exit(self, states: list[State]) -> None:
+        self.exited = merged(self.exited + states)
 
     @contextmanager
     def out_of_order(self) -> Iterator[None]:
@@ -166,14 +171,14 @@ class Walker:
 
     def outputs(self, body: Block, state: State, inherits_errexit: bool = False) -> list[Value]:
         """What a subshell may print."""
-        options = state.options if inherits_errexit else state.options - {"errexit"}
+        options = state.options if inherits_errexit else _unsure_of_errexit(state.options)
         return _outputs(self.subshell(body, state._replace(printed="", options=options)), state.cwd)
 
     def detached(self, body: Block, expander: Expander, reads_pipe: bool) -> None:
         """Follows a process substitution."""
         state = expander.state
         with self.out_of_order(), self.reading(SOME_INPUT if reads_pipe else None, state.cwd):
-            self.subshell(body, state._replace(printed=None, options=state.options - {"errexit"}))
+            self.subshell(body, state._replace(printed=None, options=_unsure_of_errexit(state.options)))
         if reads_pipe:
             expander.state = printing(state, SOME_OUTPUT)
 
@@ -192,10 +197,10 @@ class Walker:
             entering = failed if pipeline.joiner == "||" else succeeded
             if len(pipeline.stages) == 1:
                 good, bad = self.node(pipeline.stages[0], entering)
-                if not self.is_tested and isinstance(pipeline.stages[0], Simple):
-                    bad = self._surviving(bad)
             else:
                 good = bad = merged([self._pipe(pipeline.stages, state) for state in entering])
+            if not self.is_tested:
+                bad = self._surviving(bad, pipeline)
             if pipeline.negated:
                 good, bad = bad, good
             succeeded = merged(succeeded + good) if pipeline.joiner == "||" else good
@@ -203,13 +208,16 @@ class Walker:
         self.is_tested = was_tested
         return Outcome(succeeded, failed)
 
-    def _surviving(self, failed: list[State]) -> list[State]:
+    def _surviving(self, failed: list[State], pipeline: Pipeline) -> list[State]:
         """Those of the states of a failed command that `set -e` lets go on."""
-        stopped = [state for state in failed if "errexit" in state.options]
+        stopped = [
+            state for state in failed if "errexit" in state.options or _PERHAPS_ERREXIT in state.options
+        ]
         if not stopped:
             return failed
-        self.exited = merged(self.exited + stopped)
-        return [state for state in failed if "errexit" not in state.options]
+        self.may_exit(stopped)
+        is_sure = isinstance(pipeline.stages[0], Simple)
+        return [state for state in failed if not (is_sure and "errexit" in state.options)]
 
     def _pipe(self, stages: tuple[Node, ...], state: State) -> State:
         output: Value | None = None
@@ -244,6 +252,11 @@ class Walker:
                     reason = "a trap changes the shell's state at an unknown moment; end it with `exit`"
                     self.report(Opaque(reason, trap.body[0].pipelines[0].stages[0].span))
         self.is_tested = self.is_in_trap = False
+
+
+def _unsure_of_errexit(options: frozenset[str]) -> frozenset[str]:
+    """Whether `set -e` reaches into a substitution depends on the shell and its options."""
+    return options - {"errexit"} | {_PERHAPS_ERREXIT} if "errexit" in options else options
 
 
 def _outputs(ends: list[State], cwd: Value) -> list[Value]:

@@ -26,7 +26,9 @@ from tests.support.walking import walked
         ('set -- b "c d" e; shift; a "$@" $# $2', ["a|c d|e|2|e"]),
         ("n=10; a $((n - 3)),$((n * (1 + 1)))p $((n++)) $n", ["a|7,20p|10|11"]),
         ("a $(echo b c) \"$(printf '%s\\n' d e)\" $(pwd)", ["a|b|c|d\ne|/w"]),
-        ("a $(echo b >&2)", ["a|?"]),
+        ("a $(echo b >&2) $(<c)", ["a|?", "a|?|?"]),
+        ("a $(echo b; : ${u?}; echo c)", ["a|b", "a|b|c"]),
+        ("set -e; a $(echo b; echo c)", ["a|b", "a|b|c"]),
         ('a "$(cd /x && pwd)"', ["a|", "a|/x"]),
     ],
 )
@@ -117,6 +119,7 @@ def test_a_glob_reads_the_names_in_its_folder():
         *("alias a=b", "hash -p /b a", "enable -n cd", "BASH_CMDS[1]=b", "set -k", "shopt -s expand_aliases"),
         *(
             "export -f a",
+            "set -a; f() { a; }",
             "command_not_found_handle() { b; }",
             "f() { f; }; f",
             "trap 'cd /' DEBUG; a",

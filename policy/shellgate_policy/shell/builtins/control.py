@@ -36,8 +36,7 @@ def trap(call: Call) -> Outcome:
 
 
 def exit_shell(call: Call) -> Outcome:
-    walker = call.shell.walker
-    walker.exited = merged([*walker.exited, call.shell.state])
+    call.shell.walker.may_exit([call.shell.state])
     return _jumped(call)
 
 

@@ -18,7 +18,7 @@ _LETTERS = {
 }
 _SET_OPTIONS = frozenset({*_LETTERS.values(), "pipefail"})
 _SHOPT_OPTIONS = frozenset({"nullglob", "dotglob", "globstar", "inherit_errexit"})
-_FOLLOWED = frozenset({"allexport", "errexit", "noglob", "nullglob", "dotglob", "globstar"})
+_FOLLOWED = frozenset({"allexport", "errexit", "noglob", "nounset", "nullglob", "dotglob", "globstar"})
 
 
 def set_options(call: Call) -> Outcome:
