@@ -29,6 +29,7 @@ ln -s .git x; echo > x/config                => write .git/config
 ln -s .git x; ln -s x y; echo > y/config     => write .git/config
 for i in 1 2; do cat x/key; ln -s ../k x; done  => read ../k/key
 mv src moved; echo > moved/up/a              => write src/up/a
+ln -s .git x; mv x y; mv y z; echo > z/config  => write .git/config
 mkdir d; cp job.py d                         => write d/job.py
 cp -r src copy                               => read-tree src, write-tree copy
 cp job.py src                                => write src/job.py
@@ -210,6 +211,11 @@ def test_an_exec_is_one_run_under_each_of_its_names(workspace):
     assert run.invocation.words == ("push",)
     runs = actions_of(Exec("/bin/rm", ("innocent", "a")), workspace)
     assert [run.invocation for run in runs] == [Invocation("rm", ("a",)), Invocation("innocent", ("a",))]
+
+
+def test_many_moves_fit_in_the_budget(workspace):
+    script = "".join(f"mv a{number} b{number}\n" for number in range(1500))
+    assert len(runs_of(script, workspace)) == 1500
 
 
 def test_nesting_is_bounded(workspace):

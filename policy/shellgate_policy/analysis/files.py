@@ -25,10 +25,10 @@ _WRITES = {
 ACCESSES = frozenset({Kind.LIST, *_READS, *_WRITES})
 _BRACES = re.compile(r"([^{}]*)\{([^{}]*)\}([^{}]*)")
 _MAX_HOPS = 8
+_PATH_MAX = 4096
 
 
 class _Alias(NamedTuple):
-    name: str
     target: Value
     only_links: bool
     """It is a copy, which leads back to the original only through the links inside it."""
@@ -63,7 +63,10 @@ class Files:
     def __init__(self, workspace: str, budget: Budget) -> None:
         self._workspace = workspace
         self._budget = budget
-        self._aliases: list[_Alias] = []
+        self._aliases: dict[str, dict[str, list[_Alias]]] = {}
+        """By last name, then by whole path."""
+        self._links_below: set[str] = set()
+        self._written_below: set[str] = set()
         self._written: set[str] = set()
         self._built: set[Value] = set()
 
@@ -107,7 +110,9 @@ class Files:
             else:
                 yield Read(path, span)
         if kind in _WRITES:
-            self._written.add(os.path.normpath(shown(path)))
+            name = os.path.normpath(shown(path))[:_PATH_MAX]
+            self._written.add(name)
+            self._written_below.update(_ancestry(name))
             write = Write(path, span, *_WRITES[kind])
             if isinstance(path, Selected) and not write.recursive:
                 write = replace(write, skips_hidden=path.skips_hidden, named=path.named)
@@ -126,7 +131,7 @@ class Files:
             for each in dict.fromkeys(origins):
                 yield Read(each, span, recursive=tree and kind != Kind.LINK)
                 if isinstance(destination, str):
-                    self._aliases.append(_Alias(_own_name(destination), each, kind != Kind.LINK))
+                    self._add_alias(destination, _Alias(each, kind != Kind.LINK))
             yield from self.access(
                 Kind.WRITE_TREE if tree and kind != Kind.LINK else Kind.WRITE, destination, span
             )
@@ -140,9 +145,8 @@ class Files:
 
     def _is_made(self, path: str) -> bool:
         """Whether the script has written at, above or below it."""
-        self._budget.spend(len(self._written) // 4)
-        path = os.path.normpath(path)
-        return any(contains(path, written) or contains(written, path) for written in self._written)
+        path = os.path.normpath(path)[:_PATH_MAX]
+        return path in self._written_below or not self._written.isdisjoint(_ancestry(path))
 
     def _destinations(self, source: Value, into: Value) -> list[Value]:
         if not isinstance(into, str):
@@ -164,23 +168,33 @@ class Files:
             yield replace(action, path=Unknown(shown(action.path)))
 
     def _followed(self, action: Read | Write) -> Iterator[Read | Write]:
-        if not isinstance(action.path, str):
-            return
-        for alias in self._aliases:
-            self._budget.spend()
-            rest = _beyond(alias.name, action.path)
-            if rest is None or (isinstance(action, Write) and not rest and action.deletes):
+        for alias, rest in self._aliases_on(action.path) if isinstance(action.path, str) else ():
+            if isinstance(action, Write) and action.deletes and not rest:
                 continue
             if not isinstance(alias.target, str):
                 yield replace(action, path=alias.target)
-            elif not alias.only_links or self._is_linked(alias, alias.target + rest):
+            elif not alias.only_links or self._is_linked(alias.target, rest):
                 yield replace(action, path=alias.target + rest)
 
-    def _is_linked(self, alias: _Alias, path: str) -> bool:
-        name = _own_name(shown(alias.target))
-        if any(not other.only_links and contains(name, other.name) for other in self._aliases):
-            return True
-        return real_path(path) != os.path.normpath(name + path.removeprefix(shown(alias.target)))
+    def _aliases_on(self, path: str) -> Iterator[tuple[_Alias, str]]:
+        """Each alias that `path` passes through, and what is left of the path after it."""
+        parts = path.split("/")
+        for end, part in enumerate(parts, 1):
+            if namesakes := self._aliases.get(part):
+                self._budget.spend(4)
+                for alias in namesakes.get(_own_name("/".join(parts[:end])), ()):
+                    self._budget.spend(4)
+                    yield alias, "".join("/" + rest for rest in parts[end:])
+
+    def _is_linked(self, original: str, rest: str) -> bool:
+        name = _own_name(original)
+        return name in self._links_below or real_path(original + rest) != os.path.normpath(name + rest)
+
+    def _add_alias(self, path: str, alias: _Alias) -> None:
+        name = _own_name(path)
+        self._aliases.setdefault(os.path.basename(name), {}).setdefault(name, []).append(alias)
+        if not alias.only_links or (isinstance(alias.target, str) and self._is_linked(alias.target, "")):
+            self._links_below.update(_ancestry(name))
 
 
 def real_path(path: str) -> str:
@@ -193,11 +207,8 @@ def _own_name(path: str) -> str:
     return os.path.normpath(os.path.join(real_path(folder), name))
 
 
-def _beyond(name: str, path: str) -> str | None:
-    """What is left of `path` once it has passed through `name`, or None if it never does."""
-    parts = path.split("/")
-    last = os.path.basename(name)
-    for end, part in enumerate(parts, 1):
-        if part == last and _own_name("/".join(parts[:end])) == name:
-            return "".join("/" + rest for rest in parts[end:])
-    return None
+def _ancestry(path: str) -> Iterator[str]:
+    """The path, and each folder above it."""
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
