@@ -68,7 +68,7 @@ class Change(_message.Message):
     new_mode: _builtins.int
     """Its type and permissions after. Zero if it is gone."""
     binary: _builtins.bool
-    """It is not text, so the diff does not show its content."""
+    """It is not text, so the diff does not show its content. Only Diff sets this."""
     conflict: _builtins.bool
     """The real path has changed meanwhile, so Apply would refuse."""
     def __init__(
@@ -120,10 +120,13 @@ class DiffResponse(_message.Message):
     CHANGES_FIELD_NUMBER: _builtins.int
     DIFF_FIELD_NUMBER: _builtins.int
     TRUNCATED_FIELD_NUMBER: _builtins.int
+    HIDDEN_CHANGES_FIELD_NUMBER: _builtins.int
     diff: _builtins.str
     """All of them as a unified diff."""
     truncated: _builtins.bool
-    """The list or the diff was cut to fit one message."""
+    """The list or the diff was cut to fit one message, or a file is too large to show."""
+    hidden_changes: _builtins.int
+    """How many more changes there are, to paths that the policy hides from reading."""
     @_builtins.property
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Change]:
         """Sorted by path."""
@@ -134,10 +137,11 @@ class DiffResponse(_message.Message):
         changes: _abc.Iterable[Global___Change] | None = ...,
         diff: _builtins.str = ...,
         truncated: _builtins.bool = ...,
+        hidden_changes: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "diff", b"diff", "truncated", b"truncated"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "diff", b"diff", "hidden_changes", b"hidden_changes", "truncated", b"truncated"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,141 @@
+"""`shellgate shadow`."""
+
+import asyncio
+import stat
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from shellgate_cli.connection import (
+    OWN_FAULT,
+    REFUSED,
+    Address,
+    Json,
+    PolicyName,
+    connect_or_serve,
+    run_client,
+)
+from shellgate_cli.terminal import note, visible
+
+if TYPE_CHECKING:
+    from shellgate import AsyncClient
+    from shellgate.v1.shadow_pb2 import Change, DiffResponse
+
+app = typer.Typer(
+    name="shadow", help="Show, apply or drop what commands wrote in a shadow.", no_args_is_help=True
+)
+
+ShadowId = Annotated[str, typer.Argument(help="As `shellgate run --sandbox shadow` printed it.")]
+
+
+@app.command()
+def diff(
+    shadow_id: ShadowId,
+    names: Annotated[bool, typer.Option("--names", help="List the paths, folders too, instead.")] = False,
+    address: Address = None,
+    policy: PolicyName = None,
+    as_json: Json = False,
+) -> None:
+    """Show the changes as a unified diff."""
+
+    async def show() -> None:
+        from shellgate_cli.json_lines import print_message
+
+        async with connect_or_serve(address, policy) as connection:
+            found = await connection.client.diff(shadow_id)
+        if as_json:
+            print_message(found)
+        else:
+            _print_diff(found, names)
+
+    run_client(show(), OWN_FAULT, REFUSED)
+
+
+@app.command()
+def apply(
+    shadow_id: ShadowId, address: Address = None, policy: PolicyName = None, as_json: Json = False
+) -> None:
+    """Write the changes to the real workspace, if the policy allows, and drop the shadow.
+
+    Exits with 126 when that is refused, and with 125 on a conflict or another fault.
+    """
+
+    async def send() -> None:
+        from shellgate_cli.json_lines import print_message
+
+        async with connect_or_serve(address, policy) as connection:
+            changes = await _apply(connection.client, shadow_id, can_wait=not connection.private)
+        for change in changes:
+            (print_message if as_json else _print_change)(change)
+
+    run_client(send(), OWN_FAULT, REFUSED)
+
+
+@app.command()
+def discard(shadow_id: ShadowId, address: Address = None, policy: PolicyName = None) -> None:
+    """Drop the shadow and its changes."""
+
+    async def send() -> None:
+        async with connect_or_serve(address, policy) as connection:
+            await connection.client.discard(shadow_id)
+
+    run_client(send(), OWN_FAULT, REFUSED)
+
+
+async def _apply(client: "AsyncClient", shadow_id: str, *, can_wait: bool) -> "list[Change]":
+    """Apply has no stream of events, so its escalation is looked for in the inbox."""
+    from shellgate import RefusedError
+    from shellgate_cli.keyboard import at_terminal
+
+    try:
+        return await client.apply(shadow_id, fail_on_escalate=True)
+    except RefusedError as refusal:
+        if refusal.reason != "APPROVAL_REQUIRED" or not (can_wait or at_terminal()):
+            raise
+    question = asyncio.create_task(_ask(client, shadow_id))
+    try:
+        return await client.apply(shadow_id)
+    finally:
+        question.cancel()
+
+
+async def _ask(client: "AsyncClient", shadow_id: str) -> None:
+    from shellgate import ShellgateError
+    from shellgate_cli import approving
+    from shellgate_cli.keyboard import at_terminal
+
+    try:
+        if at_terminal():
+            async for event in client.watch_approvals():
+                if (
+                    event.HasField("pending")
+                    and event.pending.command == f"shellgate shadow apply {shadow_id}"
+                ):
+                    if not await approving.ask(client, event.pending):
+                        await client.resolve_approval(event.pending.approval_id, approve=False)
+                    return
+    except ShellgateError as error:
+        note(str(error))
+    note("waiting for approval: answer with `shellgate approve`")
+
+
+def _print_diff(found: "DiffResponse", names: bool) -> None:
+    if names:
+        for change in found.changes:
+            _print_change(change)
+    else:
+        # Through a pipe it stays exact, for `git apply`.
+        sys.stdout.write(visible(found.diff, keep="\n\t") if sys.stdout.isatty() else found.diff)
+    for change in found.changes:
+        if change.conflict:
+            note(f"conflict: {visible(change.path)} has changed in the real workspace")
+    if found.hidden_changes:
+        note(f"not shown: {found.hidden_changes} changed paths that the policy hides")
+    if found.truncated:
+        note("some changes are too large to show")
+
+
+def _print_change(change: "Change") -> None:
+    kind = "added" if not change.old_mode else "modified" if change.new_mode else "deleted"
+    print(f"{kind:8}  {visible(change.path)}{'/' * stat.S_ISDIR(change.new_mode or change.old_mode)}")

@@ -1,0 +1,65 @@
+"""ShadowService."""
+
+import os
+from collections.abc import Iterable
+
+from shellgate.v1 import shadow_pb2
+from shellgate_daemon.rpc.access import caller
+from shellgate_daemon.rpc.status import RpcContext
+from shellgate_daemon.shadow.diff import Shown
+from shellgate_daemon.shadow.shadows import Shadows
+
+# With the diff's own bound, a response stays below the 4 MiB that stock clients accept.
+_MAX_LIST_BYTES = 1 << 20
+_BYTES_PER_CHANGE = 32
+_KINDS = {
+    (False, True): shadow_pb2.CHANGE_KIND_ADDED,
+    (True, True): shadow_pb2.CHANGE_KIND_MODIFIED,
+    (True, False): shadow_pb2.CHANGE_KIND_DELETED,
+}
+
+
+class ShadowServicer:
+    def __init__(self, shadows: Shadows) -> None:
+        self._shadows = shadows
+
+    async def Diff(self, request: shadow_pb2.DiffRequest, context: RpcContext) -> shadow_pb2.DiffResponse:
+        diff = await self._shadows.diff(request.shadow_id, caller())
+        changes = _changes(diff.changes)
+        return shadow_pb2.DiffResponse(
+            changes=changes,
+            diff=diff.text,
+            truncated=diff.truncated or len(changes) < len(diff.changes),
+            hidden_changes=diff.hidden,
+        )
+
+    async def Apply(self, request: shadow_pb2.ApplyRequest, context: RpcContext) -> shadow_pb2.ApplyResponse:
+        applied = await self._shadows.apply(
+            request.shadow_id, caller(), request.session_id, request.fail_on_escalate
+        )
+        return shadow_pb2.ApplyResponse(changes=_changes(Shown(change, False) for change in applied))
+
+    async def Discard(
+        self, request: shadow_pb2.DiscardRequest, context: RpcContext
+    ) -> shadow_pb2.DiscardResponse:
+        await self._shadows.discard(request.shadow_id, caller())
+        return shadow_pb2.DiscardResponse()
+
+
+def _changes(changes: Iterable[Shown]) -> list[shadow_pb2.Change]:
+    messages, room = [], _MAX_LIST_BYTES
+    for (path, old, new, conflict), binary in changes:
+        name = os.fsencode(path).decode(errors="replace")
+        if (room := room - len(name.encode()) - _BYTES_PER_CHANGE) < 0:
+            break
+        messages.append(
+            shadow_pb2.Change(
+                path=name,
+                kind=_KINDS[bool(old), bool(new)],
+                old_mode=old.mode if old else 0,
+                new_mode=new.mode if new else 0,
+                binary=binary,
+                conflict=conflict,
+            )
+        )
+    return messages

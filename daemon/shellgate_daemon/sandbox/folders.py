@@ -1,0 +1,44 @@
+"""Working in folders that a confined command can change under us."""
+
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+_FOLDER = os.O_DIRECTORY | os.O_NOFOLLOW | getattr(os, "O_PATH", 0)
+
+
+@contextmanager
+def open_folder(top: str, names: Sequence[str]) -> Iterator[str]:
+    """Follows no link below `top`. Gives a path that leads to that very folder, whatever is renamed."""
+    descriptor = os.open(top, _FOLDER)
+    try:
+        for name in filter(None, names):
+            parent, descriptor = descriptor, os.open(name, _FOLDER, dir_fd=descriptor)
+            os.close(parent)
+        yield f"/proc/self/fd/{descriptor}"
+    finally:
+        os.close(descriptor)
+
+
+def remove_tree(top: str) -> None:
+    """Also what has been made read-only, or is nested very deeply. Nothing may be at work in it."""
+    pending, moved = [top], 0
+    while pending:
+        folder = pending.pop()
+        os.chmod(folder, stat.S_IRWXU)
+        with os.scandir(folder) as entries:
+            children = [(entry.path, entry.is_dir(follow_symlinks=False)) for entry in entries]
+        for path, is_folder in children:
+            if not is_folder:
+                os.unlink(path)
+                continue
+            # Moved to the top, so that no path grows too long.
+            os.chmod(path, stat.S_IRWXU)
+            moved += 1
+            pending.append(f"{top}/.removed-{os.getpid()}-{moved}" if folder != top else path)
+            os.rename(path, pending[-1])
+        if folder != top:
+            os.rmdir(folder)
+    with suppress(FileNotFoundError):
+        os.rmdir(top)

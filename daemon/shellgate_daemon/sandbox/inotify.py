@@ -1,0 +1,72 @@
+"""Linux's notices of names that come and go in a folder."""
+
+import ctypes
+import os
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from shellgate_daemon.process.keeper.linux import libc
+
+_MOVED_FROM, _MOVED_TO, _CREATE, _DELETE = 0x40, 0x80, 0x100, 0x200
+_UNMOUNT, _OVERFLOW, _ONLY_FOLDER, _DONT_FOLLOW, _IS_FOLDER = 0x2000, 0x4000, 1 << 24, 1 << 25, 1 << 30
+_WANTED = _MOVED_FROM | _MOVED_TO | _CREATE | _DELETE | _ONLY_FOLDER | _DONT_FOLLOW
+_HEADER = struct.Struct("iIII")
+_READ_BYTES = 4096
+
+# ext4, XFS, Btrfs, tmpfs, overlayfs, ZFS, F2FS, bcachefs. On others, such as NFS, a change may go unnoticed.
+_LOCAL_FILESYSTEMS = frozenset(
+    {0xEF53, 0x58465342, 0x9123683E, 0x01021994, 0x794C7630, 0x2FC12FC1, 0xF2F52010, 0xCA451A4E}
+)
+_STATFS_BYTES = 256
+
+
+class Notice(NamedTuple):
+    watch: int
+    name: str
+    is_folder: bool
+    lost: bool
+    """Changes have been missed."""
+
+
+class Inotify:
+    """Where the kernel's allowance is used up, it watches nothing."""
+
+    def __init__(self) -> None:
+        self._descriptor = int(libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC))
+        self._is_local: dict[int, bool] = {}
+
+    def watch(self, folder: str, device: int) -> int | None:
+        if device not in self._is_local:
+            facts = ctypes.create_string_buffer(_STATFS_BYTES)
+            if libc.statfs(os.fsencode(folder), facts) != 0:
+                return None
+            self._is_local[device] = struct.unpack_from("I", facts)[0] in _LOCAL_FILESYSTEMS
+        if not self._is_local[device]:
+            return None
+        watch = int(libc.inotify_add_watch(self._descriptor, os.fsencode(folder), _WANTED))
+        return watch if watch >= 0 else None
+
+    def forget(self, watch: int) -> None:
+        libc.inotify_rm_watch(self._descriptor, watch)
+
+    def read(self) -> list[Notice]:
+        """The next few notices, without waiting."""
+        try:
+            return list(_parse(os.read(self._descriptor, _READ_BYTES))) if self._descriptor >= 0 else []
+        except BlockingIOError:
+            return []
+
+    def close(self) -> None:
+        if self._descriptor >= 0:
+            os.close(self._descriptor)
+            self._descriptor = -1
+
+
+def _parse(data: bytes) -> Iterator[Notice]:
+    offset = 0
+    while offset < len(data):
+        watch, mask, _, size = _HEADER.unpack_from(data, offset)
+        offset += _HEADER.size + size
+        name = os.fsdecode(data[offset - size : offset].rstrip(b"\0"))
+        yield Notice(watch, name, bool(mask & _IS_FOLDER), bool(mask & (_OVERFLOW | _UNMOUNT)))

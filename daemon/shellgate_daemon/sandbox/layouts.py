@@ -1,0 +1,104 @@
+"""Working out a command's mounts, with what can be kept from one command to the next."""
+
+import asyncio
+import os
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from shellgate_daemon.gate import Gate
+from shellgate_daemon.process.runner import Launch
+from shellgate_daemon.sandbox import git
+from shellgate_daemon.sandbox.access import PathRules
+from shellgate_daemon.sandbox.index import Entries, Index
+from shellgate_daemon.sandbox.leeway import Leeway, leeway, may_widen
+from shellgate_daemon.sandbox.mounts import Plan, Planner
+from shellgate_daemon.sandbox.scratch import cache_variables
+from shellgate_policy.actions import Read, Write
+from shellgate_policy.decision import Verdict
+from shellgate_policy.requests import Direct
+from shellgate_policy.settings import SandboxMode
+
+_MAX_INDEXES = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    index: Index
+    entries: Entries
+    leeway: Leeway
+    plan: Plan
+    caches: dict[str, str]
+
+
+class _Key(NamedTuple):
+    workspace: str
+    principal: str
+    revision: str
+    git_folders: tuple[str, ...]
+
+
+@dataclass(slots=True)
+class _Known:
+    index: Index
+    plain: dict[SandboxMode, Layout]
+    """For commands with no leeway."""
+
+
+class Layouts:
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
+        self._known: dict[_Key, _Known] = {}
+        """The least recently used first."""
+
+    async def of(self, launch: Launch, *, afresh: bool = False) -> Layout:
+        call, in_force = launch.call, launch.admission.in_force
+        widening = await self._leeway(launch)
+        git_folders = [opening.path for opening in widening.repositories if opening.writes]
+        # A shadow must not reach the real repository of its worktree.
+        if launch.sandbox is SandboxMode.WORKSPACE and (linked := git.linked_folder(call.workspace)):
+            git_folders.append(linked)
+        key = _Key(call.workspace, call.principal, in_force.policy.revision, tuple(git_folders))
+        known = await self._find(key, launch)
+        entries, is_plain = await known.index.current(), not (widening.openings or widening.repositories)
+        last = known.plain.get(launch.sandbox)
+        if is_plain and last and last.entries is entries and not afresh:
+            return replace(last, leeway=widening)
+        planner = Planner(
+            known.index.rules, entries, launch.sandbox, git_folders, in_force.policy.files, widening
+        )
+        plan = await asyncio.to_thread(planner.plan)
+        layout = Layout(known.index, entries, widening, plan, cache_variables(plan, in_force.environ))
+        if is_plain:
+            known.plain[launch.sandbox] = layout
+        return layout
+
+    async def close(self) -> None:
+        for known in self._known.values():
+            await known.index.close()
+
+    async def _leeway(self, launch: Launch) -> Leeway:
+        decision = launch.admission.decision
+        if not may_widen(decision):
+            return Leeway()
+        found = await asyncio.to_thread(leeway, decision, launch.call.cwd)
+        # The gate has not seen these paths, so a default may yet deny them.
+        repositories = []
+        for opening in found.repositories:
+            inside = os.path.join(opening.path, "objects")
+            request = Direct((Read(inside), Write(inside)) if opening.writes else (Read(inside),))
+            if (await self._gate.check(launch.call, request)).verdict is not Verdict.DENY:
+                repositories.append(opening)
+        return replace(found, repositories=tuple(repositories))
+
+    async def _find(self, key: _Key, launch: Launch) -> _Known:
+        if key not in self._known:
+            policy = launch.admission.in_force.policy
+            rules = await asyncio.to_thread(PathRules, policy, key.workspace, key.principal, key.git_folders)
+            if key not in self._known:
+                self._known[key] = _Known(Index(rules, (key.workspace, *key.git_folders)), {})
+        known = self._known[key] = self._known.pop(key)
+        # Each index uses up some of the user's inotify watches.
+        outdated = [other for other in self._known if other[:2] == key[:2] and other.revision != key.revision]
+        for gone in [self._known.pop(other) for other in outdated or list(self._known)[:-_MAX_INDEXES]]:
+            await gone.index.close()
+        return known

@@ -1,0 +1,131 @@
+"""How far one command's approvals, and the rules that allow it by name, widen its sandbox."""
+
+import os
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from shellgate_daemon.sandbox import git
+from shellgate_policy.actions import Effect, Host, Opaque, Read, Run, Write
+from shellgate_policy.analysis.hosts import from_remote, is_remote, local_path
+from shellgate_policy.decision import Decision, Layer, Ruling, Verdict
+from shellgate_policy.values import NO_SPAN, Span
+
+
+class Opening(NamedTuple):
+    path: str
+    """With links resolved."""
+    writes: bool
+    approved: bool
+    """By a person. Otherwise a rule allows it."""
+    recursive: bool = False
+    deletes: bool = False
+    is_folder: bool = False
+    """What to make, should it have to exist beforehand."""
+
+
+@dataclass(frozen=True, slots=True)
+class Leeway:
+    openings: tuple[Opening, ...] = ()
+    understood: bool = True
+    """The decision names all that the command writes, since it runs no code that the analyzer cannot see."""
+    hosts: tuple[Ruling, ...] = ()
+    """Those that were approved in their own right."""
+    destinations: tuple[Host, ...] = ()
+    """Where the programs that were let onto the network are known to connect."""
+    repositories: tuple[Opening, ...] = ()
+    """The remotes on this machine that such a git command uses. The gate has not seen their paths."""
+    asks_for_hosts: bool = False
+    """It was approved for the network, with no telling where it would connect."""
+
+
+def may_widen(decision: Decision) -> bool:
+    return any(_is_approved(r) or (r.rule_id and _may_need_more(r)) for r in decision.rulings)
+
+
+def leeway(decision: Decision, cwd: str) -> Leeway:
+    """It looks at the disk."""
+    named = [ruling for ruling in decision.rulings if _is_approved(ruling) or ruling.rule_id]
+    runs = [ruling.action for ruling in decision.rulings if isinstance(ruling.action, Run)]
+    online = [r for r in named if isinstance(r.action, Run) and Effect.NETWORK in r.action.effects]
+    gits = [r.action for r in online if isinstance(r.action, Run) and r.action.invocation.program == "git"]
+    locations = [(url, run) for run in gits for url in _git_locations(run, runs, cwd)]
+    hosts = [ruling.action for ruling in decision.rulings if isinstance(ruling.action, Host)]
+    known = [host.span for host in hosts if isinstance(host.name, str)] + [run.span for _, run in locations]
+    return Leeway(
+        openings=tuple(opening for ruling in named if (opening := _opening(ruling, runs))),
+        understood=not any(_hides_code(ruling) for ruling in decision.rulings),
+        hosts=tuple(r for r in named if isinstance(r.action, Host) and r.verdict is Verdict.ESCALATE),
+        destinations=(
+            *(host for host in hosts if any(_overlap(host.span, ruling.action.span) for ruling in online)),
+            *(from_remote(url, NO_SPAN) for url, _ in locations if _is_elsewhere(url)),
+        ),
+        repositories=tuple(found for url, run in locations if (found := _repository(url, run))),
+        asks_for_hosts=any(
+            _is_approved(r) and not any(_overlap(r.action.span, s) for s in known) for r in online
+        ),
+    )
+
+
+def _is_approved(ruling: Ruling) -> bool:
+    return ruling.verdict is Verdict.ESCALATE or ruling.layer is Layer.GRANT
+
+
+def _may_need_more(ruling: Ruling) -> bool:
+    action = ruling.action
+    return isinstance(action, Read | Write) or (isinstance(action, Run) and Effect.NETWORK in action.effects)
+
+
+def _hides_code(ruling: Ruling) -> bool:
+    action = ruling.action
+    if isinstance(action, Run):
+        return bool(action.caveat or action.disguise or Effect.RUNS_PROJECT_CODE in action.effects)
+    return isinstance(action, Opaque)
+
+
+def _opening(ruling: Ruling, runs: list[Run]) -> Opening | None:
+    action = ruling.action
+    if not isinstance(action, Read | Write) or not isinstance(action.path, str) or "\0" in action.path:
+        return None
+    if isinstance(action, Read):
+        if action.names_only:
+            return None
+        return Opening(os.path.realpath(action.path), False, _is_approved(ruling), action.recursive)
+    parent, name = os.path.split(action.path.rstrip("/"))
+    # Deleting a link leaves what it leads to alone.
+    path = os.path.join(os.path.realpath(parent), name) if action.deletes else os.path.realpath(action.path)
+    by_mkdir = any(run.invocation.program == "mkdir" and _overlap(run.span, action.span) for run in runs)
+    is_folder = action.recursive or by_mkdir or action.path.endswith("/")
+    return Opening(
+        os.path.normpath(path), True, _is_approved(ruling), action.recursive, action.deletes, is_folder
+    )
+
+
+def _git_locations(run: Run, runs: list[Run], cwd: str) -> list[str]:
+    """The URLs and absolute paths that a git command may talk to."""
+    moves = [word for other in runs if other.invocation.program == "cd" for word in other.argv[1:]]
+    moves += [flag.value for flag in run.invocation.flags if flag.name == "-C" and flag.value]
+    folders = [cwd, *(os.path.join(cwd, move) for move in moves if isinstance(move, str))]
+    words = [word for word in run.invocation.words[1:] if isinstance(word, str)]
+    if words and words[0].startswith(("/", ".", "file:")):
+        return [words[0] if words[0].startswith("file:") else os.path.join(folders[-1], words[0])]
+    if run.invocation.words[:1] == ("clone",) or (words and is_remote(words[0])):
+        return []
+    remotes = [remote for folder in folders for remote in git.remotes(os.path.realpath(folder))]
+    return [url for name, url in remotes if name in words[:2]] or [url for _, url in remotes]
+
+
+def _is_elsewhere(url: str) -> bool:
+    return not url.startswith(("/", "file:"))
+
+
+def _repository(url: str, run: Run) -> Opening | None:
+    path = url if url.startswith("/") else local_path(url)
+    if not isinstance(path, str):
+        return None
+    candidates = map(os.path.realpath, (f"{path}/.git", path, f"{path}.git"))
+    folder = next(filter(git.is_repository, candidates), None)
+    return Opening(folder, Effect.PUBLISHES in run.effects, approved=True) if folder else None
+
+
+def _overlap(one: Span, other: Span) -> bool:
+    return one == other or (one.start < other.end and other.start < one.end)

@@ -1,0 +1,206 @@
+"""From the rules, the index and a command's leeway to the mounts that confine it."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from shellgate_daemon.sandbox.access import Access, PathRules, restricts
+from shellgate_daemon.sandbox.index import Entries
+from shellgate_daemon.sandbox.leeway import Leeway, Opening
+from shellgate_daemon.workspaces import is_within
+from shellgate_policy.decision import Verdict
+from shellgate_policy.rules.builtin import PROJECT_FILE
+from shellgate_policy.rules.paths import home
+from shellgate_policy.settings import SandboxMode
+
+_PRIVATE_FOLDERS = ("/tmp", "/run", "/proc", "/dev")
+_SYSTEM_FOLDERS = ("/usr/", "/etc/", "/bin/", "/lib/", "/lib64/")
+
+
+class Kind(Enum):
+    READ_ONLY = auto()
+    WRITABLE = auto()
+    HIDDEN = auto()
+    PRIVATE = auto()
+    """The sandbox has a folder of its own here."""
+    PIN = auto()
+    """Covered by the mounts that follow, yet it keeps its folder from being renamed."""
+    OVERLAY = auto()
+
+
+class Mount(NamedTuple):
+    kind: Kind
+    path: str
+    source: str
+    """The host's path. For an overlay, the folder with its `upper` and `work`."""
+
+
+@dataclass(slots=True)
+class Plan:
+    mounts: tuple[Mount, ...] = ()
+    """In the order of mounting."""
+    kinds: dict[str, Kind] = field(default_factory=dict)
+    made: list[str] = field(default_factory=list)
+    """Empty files and folders that stand in for an approved path that did not exist."""
+
+    def enclosing(self, path: str) -> str:
+        """The mount that holds the folder of `path`."""
+        return next(folder for folder in _ancestors(path) if folder in self.kinds)
+
+    def can_create(self, path: str) -> bool:
+        return self.kinds[self.enclosing(path)] is Kind.WRITABLE
+
+    def remove_unused_stand_ins(self) -> None:
+        for path in reversed(self.made):
+            with suppress(OSError):
+                if os.path.isdir(path):
+                    os.rmdir(path)
+                elif (found := os.lstat(path)).st_size == 0 and found.st_mtime_ns == 0:
+                    os.unlink(path)
+
+
+@dataclass(frozen=True, slots=True)
+class Planner:
+    rules: PathRules
+    entries: Entries
+    mode: SandboxMode
+    git_folders: Sequence[str]
+    """Repositories outside the workspace that the command writes to."""
+    policy_files: Sequence[str]
+    leeway: Leeway
+
+    def plan(self) -> Plan:
+        """It looks at the disk, and may make what is to be mounted."""
+        opened = [self.rules.workspace, *self.git_folders]
+        plan = self._arrange(opened, [])
+        made: list[str] = []
+        wider = [
+            self._make_way(opening, made) for opening in self._openings() if self._is_shut(opening, plan)
+        ]
+        if wider:
+            plan = self._arrange([*opened, *wider], [])
+        if folders := self._folders_of_missing_policies(plan):
+            plan = self._arrange([*opened, *wider], folders)
+        plan.made = made
+        return plan
+
+    def _openings(self) -> list[Opening]:
+        """A rule that allows the host's temp folder opens nothing, since the sandbox has its own."""
+        return [
+            opening
+            for opening in (*self.leeway.openings, *self.leeway.repositories)
+            if opening.approved
+            or not is_within(opening.path, "/tmp")
+            or Verdict.ALLOW in self.rules.at(opening.path)[:2]
+        ]
+
+    def _is_shut(self, opening: Opening, plan: Plan) -> bool:
+        path = opening.path
+        if not opening.writes or self.mode is SandboxMode.READ_ONLY or _is_virtual(path):
+            return False
+        if self._restriction(path, self.rules.at(path)) is not None:
+            return False
+        return (plan.kinds.get(path) or plan.kinds[plan.enclosing(path)]) is not Kind.WRITABLE
+
+    def _make_way(self, opening: Opening, made: list[str]) -> str:
+        """The path to make writable. Creating, replacing or deleting a name takes its whole folder."""
+        path = opening.path
+        if os.path.isdir(path) and not opening.deletes:
+            return path
+        missing = [folder for folder in _ancestors(path) if not os.path.isdir(folder)]
+        parent = os.path.dirname(missing[-1] if missing else path)
+        if self.leeway.understood and parent not in ("/", *_PRIVATE_FOLDERS):
+            return parent
+        if not opening.deletes:
+            with suppress(OSError):
+                for folder in [*reversed(missing), *([path] * opening.is_folder)]:
+                    os.mkdir(folder)
+                    made.append(folder)
+                os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o666))
+                made.append(path)
+                os.utime(path, ns=(0, 0))  # So that even `touch` shows as a use.
+        return path
+
+    def _folders_of_missing_policies(self, plan: Plan) -> list[str]:
+        """A new project policy can only tighten. Any other would loosen the rules the moment it appeared."""
+        files = [file for file in self.policy_files if os.path.basename(file) != PROJECT_FILE]
+        missing = [os.path.realpath(file) for file in files if not os.path.exists(file)]
+        folders = [os.path.dirname(file) for file in missing if plan.can_create(file)]
+        for folder in folders:
+            with suppress(OSError):
+                os.makedirs(folder, exist_ok=True)
+        return folders
+
+    def _arrange(self, opened: list[str], locked: list[str]) -> Plan:
+        # A keeper runs this Python, so no command may change it.
+        locked = [*locked, *{os.path.realpath(sys.base_prefix)} - {self.rules.workspace}]
+        shown = {*opened, *locked, home(), *(opening.path for opening in self._openings())}
+        wanted = {path: self.rules.at(path) for path in shown if os.path.exists(path)} | self._existing()
+        plan = Plan(kinds={"/": Kind.READ_ONLY} | dict.fromkeys(_PRIVATE_FOLDERS, Kind.PRIVATE))
+        mounts: list[Mount] = []
+        pins: set[str] = set()
+        for path in sorted(wanted):
+            if _is_virtual(path) or os.path.islink(path) or (path in plan.kinds and path not in opened):
+                continue
+            access, above = wanted[path], plan.enclosing(path)
+            kind = self._restriction(path, access) or self._freedom(path, access, opened, locked)
+            around = plan.kinds[above]
+            unasked = path not in shown and Verdict.ALLOW not in access[:2]
+            if (kind is around and path != self.rules.workspace) or (around is Kind.PRIVATE and unasked):
+                continue
+            if around is Kind.WRITABLE:
+                pins.update(up for up in _ancestors(path) if len(up) > len(above))
+            plan.kinds[path] = kind
+            mounts.append(Mount(kind, path, path))
+        plan.mounts = (*(Mount(Kind.PIN, path, path) for path in sorted(pins, reverse=True)), *mounts)
+        return plan
+
+    def _existing(self) -> dict[str, Access]:
+        """A link cannot be mounted on, so its restriction passes to what it leads to."""
+        wanted = {path: entry.access for path, entry in self.entries.items() if not entry.link}
+        for path, (access, _, link) in self.entries.items():
+            if not link or not self._restriction(path, access) or not os.path.exists(path):
+                continue
+            target = os.path.realpath(path)
+            own = wanted.get(target) or self.rules.at(target)
+            # A planted link must not take the system's files, or a whole folder, from later commands.
+            hides = access.hides and os.path.isfile(target) and not target.startswith(_SYSTEM_FOLDERS)
+            if hides or (access.guarded and not is_within(self.rules.workspace, target)):
+                wanted[target] = Access(Verdict.DENY if hides else own.read, Verdict.DENY)
+        return wanted
+
+    def _restriction(self, path: str, access: Access) -> Kind | None:
+        if self._holds(access.read, path, writes=False):
+            return Kind.HIDDEN
+        return Kind.READ_ONLY if self._holds(access.write, path, writes=True) else None
+
+    def _holds(self, verdict: Verdict | None, path: str, *, writes: bool) -> bool:
+        """An escalate rule gives way to an opening; a deny rule never does."""
+        if verdict is not Verdict.ESCALATE:
+            return restricts(verdict)
+        return not is_opened(path, (o for o in self.leeway.openings if o.writes or not writes))
+
+    def _freedom(self, path: str, access: Access, opened: list[str], locked: list[str]) -> Kind:
+        if self.mode is SandboxMode.READ_ONLY or path in locked:
+            return Kind.READ_ONLY
+        free = access.write is Verdict.ALLOW or any(is_within(path, folder) for folder in opened)
+        return Kind.WRITABLE if free else Kind.READ_ONLY
+
+
+def is_opened(path: str, openings: Iterable[Opening]) -> bool:
+    return any(path == o.path or (o.approved and o.recursive and is_within(path, o.path)) for o in openings)
+
+
+def _is_virtual(path: str) -> bool:
+    return path == "/" or any(is_within(path, folder) for folder in ("/proc", "/dev"))
+
+
+def _ancestors(path: str) -> Iterator[str]:
+    """Nearest first."""
+    while path != "/":
+        path = os.path.dirname(path)
+        yield path

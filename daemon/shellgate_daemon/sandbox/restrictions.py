@@ -1,0 +1,111 @@
+"""What mounts and namespaces leave open, closed with Landlock and seccomp. It runs inside the sandbox."""
+
+import ctypes
+import errno
+import os
+import socket
+import struct
+from typing import NamedTuple, TypeAlias
+
+from shellgate_daemon.process.keeper.linux import libc, prctl
+
+
+class _Calls(NamedTuple):
+    architecture: int
+    socket: int
+    socketpair: int
+    prlimit: int
+    keyrings: tuple[int, ...]
+
+
+_MACHINES = {
+    "x86_64": _Calls(0xC000003E, 41, 53, 302, (248, 249, 250)),
+    "aarch64": _Calls(0xC00000B7, 198, 199, 261, (217, 218, 219)),
+}
+_IO_URING_SETUP, _LANDLOCK_CREATE, _LANDLOCK_ADD, _LANDLOCK_RESTRICT = 425, 444, 445, 446
+_FIRST_X32_CALL = 0x40000000
+
+_REFER, _RESOLVE_UNIX = 1 << 13, 1 << 16
+_RESOLVE_UNIX_ABI = 9
+_ASK_VERSION = _PATH_BENEATH = 1
+
+_PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS, _FILTER_MODE = 22, 38, 2
+_LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
+_NUMBER, _ARCHITECTURE, _FIRST_ARGUMENT, _SECOND_ARGUMENT = 0, 4, 16, 24
+_SOCKET_TYPE_MASK = 0xF
+_ALLOW = (_RETURN, 0, 0, 0x7FFF0000)
+_REFUSE = (_RETURN, 0, 0, 0x50000 | errno.EPERM)
+_UNKNOWN_CALL = (_RETURN, 0, 0, 0x50000 | errno.ENOSYS)
+
+_Program: TypeAlias = list[tuple[int, int, int, int]]
+
+
+def tells_sockets_apart() -> bool:
+    """Whether the kernel can refuse the host's unix sockets and still allow the sandbox's own."""
+    return _call(_LANDLOCK_CREATE, 0, 0, _ASK_VERSION) >= _RESOLVE_UNIX_ABI
+
+
+def restrict(*, own_sockets: bool) -> None:
+    """Holds for this process and all below it. Without `own_sockets`, only socket pairs can be made."""
+    calls = _MACHINES.get(os.uname().machine)
+    if calls is None:
+        raise OSError(errno.ENOSYS, "the sandbox needs an x86-64 or arm64 machine")
+    prctl(_PR_SET_NO_NEW_PRIVS, 1)
+    if own_sockets:
+        _refuse_outside_sockets()
+    steps = _program(calls, own_sockets)
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    program = struct.pack("HP", len(steps), ctypes.addressof(code))
+    _checked(libc.prctl(_PR_SET_SECCOMP, ctypes.c_ulong(_FILTER_MODE), program))
+
+
+def _refuse_outside_sockets() -> None:
+    ruleset = _checked(_call(_LANDLOCK_CREATE, struct.pack("Q", _RESOLVE_UNIX | _REFER), 8, 0))
+    root = os.open("/", os.O_PATH)
+    # Any ruleset forbids moving a file to another folder, unless a rule allows it.
+    _checked(_call(_LANDLOCK_ADD, ruleset, _PATH_BENEATH, struct.pack("=Qi", _REFER, root), 0))
+    _checked(_call(_LANDLOCK_RESTRICT, ruleset, 0))
+    os.close(root)
+    os.close(ruleset)
+
+
+def _program(calls: _Calls, own_sockets: bool) -> _Program:
+    # Other families, such as vsock, do not end at the network namespace.
+    families = [socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK, *([socket.AF_UNIX] * own_sockets)]
+    # One end of a datagram pair could still send to any path.
+    connected_only = [
+        (_LOAD, 0, 0, _SECOND_ARGUMENT),
+        (_AND, 0, 0, _SOCKET_TYPE_MASK),
+        *_allow_only([socket.SOCK_STREAM, socket.SOCK_SEQPACKET]),
+    ]
+    # The keeper is process 1, and its limits would pass to later commands.
+    spare_keeper = [(_LOAD, 0, 0, _FIRST_ARGUMENT), *_when(1, [_REFUSE]), _ALLOW]
+    native = [
+        (_LOAD, 0, 0, _NUMBER),
+        (_IF_AT_LEAST, 0, 1, _FIRST_X32_CALL),
+        _UNKNOWN_CALL,
+        *(step for call in (*calls.keyrings, _IO_URING_SETUP) for step in _when(call, [_UNKNOWN_CALL])),
+        *_when(calls.socket, [(_LOAD, 0, 0, _FIRST_ARGUMENT), *_allow_only(families)]),
+        *_when(calls.socketpair, [_ALLOW] if own_sockets else connected_only),
+        *_when(calls.prlimit, spare_keeper),
+        _ALLOW,
+    ]
+    return [(_LOAD, 0, 0, _ARCHITECTURE), *_when(calls.architecture, native), _UNKNOWN_CALL]
+
+
+def _when(value: int, block: _Program) -> _Program:
+    return [(_IF_EQUAL, 0, len(block), value), *block]
+
+
+def _allow_only(values: list[socket.AddressFamily] | list[socket.SocketKind]) -> _Program:
+    return [*(step for value in values for step in _when(value, [_ALLOW])), _REFUSE]
+
+
+def _call(*arguments: int | bytes) -> int:
+    return int(libc.syscall(*(ctypes.c_long(a) if isinstance(a, int) else a for a in arguments)))
+
+
+def _checked(result: int) -> int:
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result

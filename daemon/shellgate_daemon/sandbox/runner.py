@@ -1,0 +1,118 @@
+"""The runner that confines a command: in a cell with the policy's mounts, behind the proxy."""
+
+import asyncio
+import os
+import socket
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import TYPE_CHECKING
+
+from shellgate_daemon.errors import PreconditionError
+from shellgate_daemon.gate import Gate
+from shellgate_daemon.process.pool import KeeperPool
+from shellgate_daemon.process.runner import Launch, Running
+from shellgate_daemon.sandbox import bubblewrap
+from shellgate_daemon.sandbox.cell import Cell
+from shellgate_daemon.sandbox.cells import IdleCells
+from shellgate_daemon.sandbox.hosts import HostGate
+from shellgate_daemon.sandbox.layouts import Layout, Layouts
+from shellgate_daemon.sandbox.mounts import Kind, Mount
+from shellgate_daemon.sandbox.scratch import Scratch, environment
+from shellgate_daemon.sandbox.sweeper import Sweeper
+from shellgate_daemon.shadow.shadow import Shadow
+from shellgate_daemon.shadow.shadows import Shadows
+from shellgate_policy.settings import SandboxMode
+
+if TYPE_CHECKING:
+    from shellgate_daemon.sandbox.proxy import Proxy
+
+
+class SandboxRunner:
+    def __init__(self, state_dir: str, gate: Gate, pool: KeeperPool, shadows: Shadows) -> None:
+        self._state_dir = os.path.realpath(state_dir)
+        self._gate = gate
+        self._pool = pool
+        self._shadows = shadows
+        self._layouts = Layouts(gate)
+        self._idle = IdleCells()
+        self._executable = ""
+
+    @asynccontextmanager
+    async def start(self, launch: Launch) -> AsyncIterator[Running]:
+        self._executable = self._executable or bubblewrap.find()
+        if launch.shadow_id and launch.sandbox is not SandboxMode.SHADOW:
+            raise PreconditionError(
+                "BAD_SANDBOX", "The policy's sandbox is read-only, so no shadow can be used."
+            )
+        async with AsyncExitStack() as stack:
+            layout, shadow_id = await self._layouts.of(launch), ""
+            stack.callback(layout.plan.remove_unused_stand_ins)
+            if launch.sandbox is SandboxMode.SHADOW:
+                shadow = await stack.enter_async_context(
+                    self._shadows.working_in(launch.call, launch.shadow_id)
+                )
+                cell, shadow_id = await self._shadow_cell(launch, layout, shadow), shadow.id
+                stack.push_async_callback(cell.close)
+            else:
+                cell, layout = await self._usual_cell(launch, layout, stack)
+            keep_in = os.path.join(self._state_dir, "set-aside", launch.call.id)
+            sweeper = Sweeper(layout.index, layout.entries, layout.plan, layout.leeway, keep_in, launch.emit)
+            stack.push_async_callback(sweeper.finish)
+            await stack.enter_async_context(self._proxying(launch, layout, cell))
+            env = environment(launch.job.env, launch.call.env, layout.caches, cell.proxy_port)
+            async with cell.run(launch.job._replace(env=env), launch.wiring, launch.on_exec) as process:
+                yield Running(process, shadow_id)
+
+    async def close(self) -> None:
+        await self._idle.close()
+        await self._layouts.close()
+
+    async def _usual_cell(self, launch: Launch, layout: Layout, stack: AsyncExitStack) -> tuple[Cell, Layout]:
+        """A keeper that has the exec gate's filter cannot shed it, so that is part of the key."""
+        served = (launch.call.principal, launch.call.workspace, launch.on_exec is None)
+        cell = self._idle.take((*served, layout.plan.mounts))
+        if cell is None:
+            # A plan that was kept may name what has gone since, such as the target of a link.
+            layout = await self._layouts.of(launch, afresh=True)
+            cell = await self._new_cell(launch, layout.plan.mounts)
+        stack.callback(self._idle.put, (*served, layout.plan.mounts), cell)
+        return cell, layout
+
+    async def _shadow_cell(self, launch: Launch, layout: Layout, shadow: Shadow) -> Cell:
+        """Never used again, since the workspace must not change below a mounted overlay."""
+        if layout.plan.kinds.get(launch.call.workspace) is Kind.HIDDEN:
+            raise bubblewrap.cannot_start("the policy hides the workspace itself")
+        try:
+            return await self._new_cell(launch, await asyncio.to_thread(shadow.mounts, layout.plan.mounts))
+        except PreconditionError:
+            if launch.shadow_id:
+                raise
+        # Only if the overlay was at fault is a copy worth its time.
+        await (await self._new_cell(launch, layout.plan.mounts)).close()
+        await self._shadows.turn_into_copy(shadow, layout.index.rules)
+        return await self._new_cell(launch, await asyncio.to_thread(shadow.mounts, layout.plan.mounts))
+
+    async def _new_cell(self, launch: Launch, mounts: Sequence[Mount]) -> Cell:
+        scratch = Scratch(self._state_dir, launch.call.workspace, launch.call.principal)
+        return await Cell(self._pool).start(
+            self._executable, await asyncio.to_thread(scratch.prepare, mounts)
+        )
+
+    @asynccontextmanager
+    async def _proxying(self, launch: Launch, layout: Layout, cell: Cell) -> AsyncIterator[None]:
+        proxy: Proxy | None = None
+
+        def take(client: socket.socket) -> None:
+            from shellgate_daemon.sandbox.proxy import Proxy
+
+            nonlocal proxy
+            proxy = proxy or Proxy(cell, HostGate(self._gate, launch, layout.leeway))
+            proxy.take(client)
+
+        cell.on_connection = take
+        try:
+            yield
+        finally:
+            cell.drop_connections()
+            if proxy is not None:
+                await proxy.close()

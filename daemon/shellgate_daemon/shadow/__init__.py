@@ -1,0 +1,1 @@
+"""Copy-on-write layers over a workspace."""
