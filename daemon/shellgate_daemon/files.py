@@ -2,8 +2,9 @@
 
 import fcntl
 import os
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TypeAlias
 
 Stamp: TypeAlias = tuple[int, ...] | None
@@ -12,11 +13,15 @@ Stamp: TypeAlias = tuple[int, ...] | None
 def stamp(path: str) -> Stamp:
     """Differs once the file has changed. None if there is no such file, and empty if that cannot be told."""
     try:
-        found = os.stat(path)
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+        found = os.lstat(path)
+    except OSError as error:
+        return None if isinstance(error, FileNotFoundError | NotADirectoryError) else ()
+    except ValueError:
         return None
-    except OSError:
-        return ()
+    if stat.S_ISLNK(found.st_mode):
+        # A link that leads nowhere keeps its own stamp, so that it is reported and not taken for no file.
+        with suppress(OSError):
+            found = os.stat(path)
     return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 

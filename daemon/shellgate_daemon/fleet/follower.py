@@ -32,13 +32,14 @@ class Follower:
         self._path = os.path.join(state_dir, "bundles", f"{subscription.name}-{source}.json")
         self._attempted = Path(self._path + ".attempted")
         self._stamp: files.Stamp = None
+        self._stored_fault = ""
         self._etag = ""
 
     def policy(self) -> PolicyText:
         """Raises PolicyError if nothing may run."""
         bundle, wanted = self.bundle, self.subscription
         if bundle is None:
-            cause = f"there is no verified policy bundle from {wanted.origin}"
+            cause = f"there is no verified policy bundle from {wanted.origin}{self._stored_fault}"
         elif wanted.max_age and time.time() - bundle.signed_at.timestamp() > wanted.max_age:
             signed = f"{bundle.text.name} was signed at {bundle.signed_at:%Y-%m-%d %H:%M:%S} UTC"
             cause = f"{signed}, more than the max_age of {spelled(wanted.max_age)} ago"
@@ -121,8 +122,10 @@ class Follower:
         """This user's other daemons and hooks write the file too. It is trusted no more than the server."""
         if (stamp := files.stamp(self._path)) != self._stamp:
             self._stamp, self._etag = stamp, ""
-            with suppress(PolicyError):
-                self.bundle = self._successor(self._stored())
+            try:
+                self.bundle, self._stored_fault = self._successor(self._stored()), ""
+            except PolicyError as error:
+                self._stored_fault = f" ({self._path} was rejected: {error.message})" if stamp else ""
 
     def _stored(self) -> bytes:
         with suppress(OSError), open(self._path, "rb") as file:

@@ -99,7 +99,9 @@ def test_a_stored_bundle_is_verified_again(server, start, state):
     server.stop()
     stored = next(state.glob("bundles/*.json"))
     stored.write_bytes(tampered(stored.read_bytes()))
-    with pytest.raises(PolicyError, match=r"no verified policy bundle .* cannot be fetched: .*refused"):
+    with pytest.raises(
+        PolicyError, match=r"no verified policy bundle .* does not match .* cannot be fetched: .*refused"
+    ):
         start().policy()
 
 

@@ -7,6 +7,8 @@ import sys
 import pytest
 
 from shellgate.v1.events_pb2 import VERDICT_DENY
+from shellgate_daemon.fleet.managed import machine_bundles
+from shellgate_policy.errors import PolicyError
 from tests.support.bundles import denying
 from tests.support.daemon import ALLOW_ALL, SHELLGATE
 from tests.support.programs import require
@@ -43,6 +45,12 @@ def test_it_binds_a_private_daemon_whatever_its_policy_and_state_folder(machine,
 
 def test_no_command_may_change_it(daemon):
     assert daemon.client.check("touch /etc/shellgate/subscription.yaml").verdict == VERDICT_DENY
+
+
+def test_a_link_that_leads_nowhere_does_not_switch_it_off(tmp_path):
+    (tmp_path / "subscription.yaml").symlink_to("gone")
+    with pytest.raises(PolicyError, match="cannot be read"):
+        machine_bundles(str(tmp_path / "subscription.yaml"))
 
 
 def test_it_binds_check(machine, server, home):
