@@ -49,10 +49,10 @@ def _lines(template: str, size: int) -> str:
 
 
 def milliseconds(policy: Policy, text: str, workspace: str, repeats: int) -> float:
-    """The best of three rounds."""
+    """The best of three rounds, or of fewer if they take long."""
     context = Context(workspace, workspace, {"PATH": os.defpath})
-    rounds = []
-    for _ in range(3):
+    rounds: list[float] = []
+    while len(rounds) < 3 and sum(rounds) < 1:
         start = time.process_time()
         for _ in range(repeats):
             decision = decide(policy, Script(text), context, Budget(PARSER_BYTES, STEPS))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 # The parser's worst inputs are quadratic, and take a few milliseconds at this size.
 QUICK_PARSER_BYTES = 640
-QUICK_STEPS = 800
+QUICK_STEPS = 500
 QUICK_CHARACTERS = 16_384
 
 

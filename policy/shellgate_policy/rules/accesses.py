@@ -21,7 +21,16 @@ def _stops(findings: list[Finding]) -> list[Finding]:
 class Access:
     """One read or write, and the findings on it."""
 
-    def __init__(self, action: Read | Write, stacks: Sequence[Stack], workspace: str, budget: Budget) -> None:
+    def __init__(
+        self,
+        action: Read | Write,
+        stacks: Sequence[Stack],
+        workspace: str,
+        budget: Budget,
+        *,
+        looks_below: bool,
+    ) -> None:
+        self._looks_below = looks_below
         self._action = action
         self._stacks = stacks
         self._workspace = workspace
@@ -91,10 +100,14 @@ class Access:
         """On what exists below a folder."""
         action = self._action
         start = Position.joined([position for _, _, position in self._positions(root)])
-        if not (start.stops_below() or any(rule.unless for rule in start.matched)) or not os.path.isdir(root):
+        matters = start.stops_below() or any(rule.unless for rule in start.matched)
+        if not (matters and self._looks_below) or os.path.islink(root) or not os.path.isdir(root):
             return []
-        only = disk.Filter(action.skips_hidden, action.named, not (self._writing or self._names_only))
-        follows_links = not (self._deletes or only.skips_hidden)
+        files_only, follows_links = (
+            not (self._writing or self._names_only),
+            not (self._deletes or action.skips_hidden),
+        )
+        only = disk.Filter(action.skips_hidden, action.named, files_only, follows_links)
         # A program that skips hidden files skips ignored ones too; one that writes may not write this one.
         certain = self._deletes or not (self._writing or only.skips_hidden)
         found: dict[tuple[Rule | None, bool], Finding] = {}
@@ -102,7 +115,7 @@ class Access:
             self._budget.spend(3)
             findings = _stops(self._at(path))
             findings = findings if certain else list(map(Finding.doubted, findings))
-            if is_link and follows_links and (target := disk.resolve(path, self._workspace)[1]):
+            if is_link and (target := disk.resolve(path, self._workspace)[1]):
                 findings += map(Finding.doubted, _stops(self._at(target, defaults=False)))
             for finding in findings:
                 found.setdefault((finding.rule, finding.sure), finding._replace(below=path))

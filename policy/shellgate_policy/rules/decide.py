@@ -57,6 +57,8 @@ class _Hearing:
         self._request = request
         self._context = context
         self._budget = budget
+        self._denied = False
+        """Once the request is denied, searching the disk could change nothing."""
         self._at_exec = isinstance(request, Exec)
         self._exec_gate = policy.settings.exec_gate
         is_command = isinstance(request, Script | Argv)
@@ -76,6 +78,7 @@ class _Hearing:
                 rulings.append(self._host(action, id(action) in strays))
             else:
                 rulings.append(self._opaque(action))
+            self._denied |= rulings[-1].verdict == Verdict.DENY
         return rulings
 
     def _actions(self) -> Sequence[Action]:
@@ -140,7 +143,7 @@ class _Hearing:
 
     def _access(self, action: Read | Write) -> Ruling:
         workspace = self._context.workspace
-        access = Access(action, self._stacks, workspace, self._budget)
+        access = Access(action, self._stacks, workspace, self._budget, looks_below=not self._denied)
         stops = self._stops(action, access.findings)
         if not stops:
             return self._allowed(action, access.findings)

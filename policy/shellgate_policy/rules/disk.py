@@ -77,6 +77,7 @@ def _link(path: str) -> str:
 class Entry(NamedTuple):
     path: str
     is_link: bool
+    """And the program may follow it."""
 
 
 class Filter(NamedTuple):
@@ -85,6 +86,7 @@ class Filter(NamedTuple):
     skips_hidden: bool = False
     named: tuple[str, ...] = ()
     files_only: bool = False
+    follows_links: bool = True
 
     def takes(self, name: str, is_folder: bool) -> bool:
         if is_folder and self.files_only:
@@ -113,8 +115,9 @@ def suspects(root: str, start: Position, only: Filter, budget: Budget) -> Iterat
             if only.skips_hidden and name[0] == "." and not only.named:
                 continue
             path, reached = f"{folder}/{name}", position.step(name)
-            if (is_link or (reached.matched, reached.excepted) != known) and only.takes(name, is_folder):
-                yield Entry(path, is_link)
+            followed = is_link and only.follows_links
+            if (followed or (reached.matched, reached.excepted) != known) and only.takes(name, is_folder):
+                yield Entry(path, followed)
             if is_folder and not (only.skips_hidden and name[0] == "."):
                 (far if name in _BULKY else queue).append((path, reached))
 

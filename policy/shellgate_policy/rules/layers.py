@@ -14,8 +14,8 @@ from shellgate_policy.rules.builtin import PROJECT_FILE, builtin_chain
 from shellgate_policy.rules.combine import combine
 from shellgate_policy.rules.document import Example, parse_document
 from shellgate_policy.rules.examples import check_examples
-from shellgate_policy.rules.model import PRESETS, Chain, Document
-from shellgate_policy.rules.paths import is_within
+from shellgate_policy.rules.model import PRESETS, Chain, Document, Rule
+from shellgate_policy.rules.paths import absolute_glob, is_within
 from shellgate_policy.rules.policy import Policy, View
 from shellgate_policy.yamlfile import Node
 
@@ -58,7 +58,9 @@ def load_policy(sources: Sources, workspace: str) -> Policy:
     """Raises PolicyError."""
     workspace = os.path.realpath(workspace)
     loader = _Loader()
-    chains = [loader.chain(layer, source) for layer, source in loader.find(sources, workspace)]
+    chains = [
+        _anchored(loader.chain(layer, source), workspace) for layer, source in loader.find(sources, workspace)
+    ]
     settings, warnings = combine(chains, workspace)
     protected = (
         locations.state_folder(),
@@ -74,6 +76,24 @@ def load_policy(sources: Sources, workspace: str) -> Policy:
     return Policy(
         revision, settings, files, tuple(dict.fromkeys(protected)), tuple(chains), tuple(warnings), views
     )
+
+
+def _anchored(chain: Chain, workspace: str) -> Chain:
+    """The workspace may lie below a project file's folder, from which that file's paths start."""
+    folder = os.path.dirname(chain.documents[0].name)
+    if chain.layer != Layer.PROJECT or folder == workspace:
+        return chain
+
+    def moved(rule: Rule) -> Rule:
+        if rule.kind not in ("read", "write"):
+            return rule
+        patterns, unless = (
+            [absolute_glob(text, folder) for text in texts] for texts in (rule.patterns, rule.unless)
+        )
+        return replace(rule, patterns=tuple(patterns), unless=tuple(unless))
+
+    documents = (replace(each, rules=tuple(map(moved, each.rules))) for each in chain.documents)
+    return Chain(chain.layer, tuple(documents))
 
 
 def _views(builtin: Chain, chains: Sequence[Chain], workspace: str) -> Iterator[View]:

@@ -53,14 +53,18 @@ def names_of(path: str) -> list[str]:
     return [name for name in path.split("/") if name]
 
 
-def _spellings(text: str, workspace: str, *, follow_links: bool) -> set[str]:
-    """A pattern as absolute globs. Whoever can plant a link must not be able to widen an allow rule."""
+def absolute_glob(text: str, workspace: str) -> str:
     folder, rest = anchor(text, workspace)
     if rest == text and "/" not in text.rstrip("/") and text.rstrip("/") not in (".", ".."):
         rest = "**/" + rest
-    names = names_of(os.path.normpath(f"{escape(folder)}/{rest}"))
+    return os.path.normpath(f"{escape(folder.rstrip('/'))}/{rest}")
+
+
+def _spellings(text: str, workspace: str, *, follow_links: bool) -> set[str]:
+    """A pattern with and without its links. Whoever can plant one must not be able to widen an allow."""
+    names = names_of(absolute_glob(text, workspace))
     plain = []
-    for name in names if follow_links else names[: folder == "/"]:
+    for name in names if follow_links else names[: text.startswith("/")]:
         if (literal := Glob(name).literal) is None:
             break
         plain.append(literal)

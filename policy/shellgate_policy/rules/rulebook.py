@@ -1,6 +1,5 @@
 """One policy file's rules, indexed for one principal."""
 
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -116,11 +115,9 @@ class Stack(NamedTuple):
 
 
 def stack_of(chain: Chain, principal: str, catalog: Catalog, workspace: str) -> Stack:
-    # The workspace may lie below a project file's folder, from which that file's paths start.
-    base = os.path.dirname(chain.documents[0].name) if chain.layer == Layer.PROJECT else workspace
     return Stack(
         chain.layer,
-        tuple(Rulebook(document, principal, catalog, base) for document in chain.documents),
+        tuple(Rulebook(document, principal, catalog, workspace) for document in chain.documents),
         _first(chain, [document.default for document in chain.documents]),
         _first(chain, [document.outside_workspace for document in chain.documents]),
     )

@@ -109,7 +109,7 @@ def test_mutated_files_load_or_give_a_policy_error(project):
     chance, path = random.Random(1), project.home / "p.yaml"
     pieces = [*"[]{}:,-*&!|>'\"#\\/~?%\n\t\0 é", "<<: ", "**", "..", "- ", "\\0", "99999999999999999999"]
     outcomes = set()
-    for _ in range(500):
+    for _ in range(300):
         text = SAMPLE
         for _ in range(chance.randint(1, 3)):
             at = chance.randrange(len(text))

@@ -51,6 +51,8 @@ def test_an_allow_needs_the_target(project):
         ("find . -name '*.pyc' -delete", "allow"),
         ("find . -name 'conf*' -delete", "escalate"),
         ("rm notes up", "allow"),
+        ("rm -rf up", "allow"),
+        ("rm -rf /*", "deny"),
         ("rm -rf src", "allow"),
         ("rm -rf .", "escalate"),
         ("rm -rf up/", "deny"),
