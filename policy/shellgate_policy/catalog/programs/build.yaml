@@ -3,7 +3,8 @@
 version: 1
 shared:
   - &releases
-    arg: "*deploy* *publish* release release[:_-]* [!b]*:release upload* *[:_-]upload push push[:_-]* *[:_-]push"
+    arg: >-
+      *deploy* *publish* release release[:_-]* [!b]*:release upload* *[:_-]upload push push[:_-]* *[:_-]push
     adds: publishes network
   - &installs {arg: "install install[:/_-]* *[:_-]install uninstall* reinstall", adds: installs}
   - &resets {arg: "*destroy* *nuke* *wipe* *[:_-]reset reset* *[:_-]drop drop*", adds: destructive}
@@ -16,29 +17,41 @@ shared:
     # A path out of the project, at the start of the value or of a word in it.
     "*=[/~]* *=*[!a-zA-Z0-9._*-][/~]* *=*../* *=*-[a-z]/*": unsafe
     "*=[0-9] *=[0-9][0-9] *=true *=false CC=gcc CC=clang CXX=g++ CXX=clang++": text
-    "CFLAGS=* CXXFLAGS=* CPPFLAGS=* LDFLAGS=* BUILD=* BUILD_TYPE=* CONFIG=* PROFILE=* MODE=* VERSION=* GOOS=* GOARCH=*": path
+    "CFLAGS=* CXXFLAGS=* CPPFLAGS=* LDFLAGS=* BUILD=* BUILD_TYPE=* CONFIG=* PROFILE=* MODE=*": path
+    "VERSION=* GOOS=* GOARCH=*": path
     "ARGS=* TEST=* TESTS=* TESTARGS=* TEST_ARGS=* PKG=* PACKAGE=* TAGS=* T=* FILE=* FILTER=* NAME=*": path
     "*=*": unsafe
 programs:
   make|gmake:
     <<: *targets
-    env: {MAKEFLAGS: unsafe, GNUMAKEFLAGS: unsafe, MFLAGS: unsafe, MAKEFILES: unsafe, MAKE: unsafe, SHELL: unsafe}
+    env:
+      MAKEFLAGS: unsafe
+      GNUMAKEFLAGS: unsafe
+      MFLAGS: unsafe
+      MAKEFILES: unsafe
+      MAKE: unsafe
+      SHELL: unsafe
     flags: >-
-      -C|--directory=chdir -f|--file|--makefile=project -I|--include-dir=project -j|--jobs=? -l|--load-average=?
-      -k|--keep-going -B|--always-make -n|--dry-run|--just-print|--recon -s|--silent|--quiet -i|--ignore-errors -d
-      --debug=? -p|--print-data-base -q|--question -r|--no-builtin-rules -R -S|--stop -w|--print-directory
-      --no-print-directory -O|--output-sync=? --trace --warn-undefined-variables -v|--version -E|--eval=code
+      -C|--directory=chdir -f|--file|--makefile=project -I|--include-dir=project -j|--jobs=?
+      -l|--load-average=? -k|--keep-going -B|--always-make -n|--dry-run|--just-print|--recon
+      -s|--silent|--quiet -i|--ignore-errors -d --debug=? -p|--print-data-base -q|--question
+      -r|--no-builtin-rules -R -S|--stop -w|--print-directory --no-print-directory -O|--output-sync=? --trace
+      --warn-undefined-variables -v|--version -E|--eval=code
     matching: *overrides
-    when: [*releases, *installs, *resets, {flag: -f=- -f=/dev/*, caveat: it reads the makefile from its input}]
+    when:
+      - *releases
+      - *installs
+      - *resets
+      - {flag: -f=- -f=/dev/*, caveat: it reads the makefile from its input}
 
   cmake:
     effects: runs-project-code
     style: words
     env: {CMAKE_BUILD_TYPE: text, CMAKE_BUILD_PARALLEL_LEVEL: text, CMAKE_GENERATOR: text, "CMAKE_*": unsafe}
     flags: >-
-      -S=project -B=write -G= -A= -D=path -U= -C=project -P=project -W* -L* -N --preset= --list-presets=? --fresh
-      --toolchain=project --log-level= --trace --trace-expand --no-warn-unused-cli --build -t|--target= --config=
-      -j|--parallel=? --clean-first -v|--verbose --install=project --prefix=write
+      -S=project -B=write -G= -A= -D=path -U= -C=project -P=project -W* -L* -N --preset= --list-presets=?
+      --fresh --toolchain=project --log-level= --trace --trace-expand --no-warn-unused-cli --build
+      -t|--target= --config= -j|--parallel=? --clean-first -v|--verbose --install=project --prefix=write
     args: project...
     matching: {"-j*": text, "-k": text, "-*": unsafe, "*=*": unsafe}
     when:
@@ -46,19 +59,19 @@ programs:
       - {flag: -t=*deploy* -t=*publish* -t=upload*, adds: publishes network}
       - *installs
       - flag: >-
-          -D=*LAUNCHER* -D=*_PROGRAM* -D=*EXECUTABLE* -D=*EMULATOR* -D=*COMMAND[=:]* -D=CMAKE_*_CLANG_TIDY* -D=CMAKE_*_CPPCHECK*
-          -D=*COMPILER*=*/* -D=CMAKE_AR* -D=CMAKE_LINKER* -D=CMAKE_*_COMPILE_OBJECT* -D=*-wrapper* -D=*-fplugin* -D=*[;`$]*
-          -D=FETCHCONTENT_SOURCE* -P=/dev/*
+          -D=*LAUNCHER* -D=*_PROGRAM* -D=*EXECUTABLE* -D=*EMULATOR* -D=*COMMAND[=:]* -D=CMAKE_*_CLANG_TIDY*
+          -D=CMAKE_*_CPPCHECK* -D=*COMPILER*=*/* -D=CMAKE_AR* -D=CMAKE_LINKER* -D=CMAKE_*_COMPILE_OBJECT*
+          -D=*-wrapper* -D=*-fplugin* -D=*[;`$]* -D=FETCHCONTENT_SOURCE* -P=/dev/*
         caveat: a setting names another program to run
 
   ctest:
     effects: runs-project-code
     style: words
     flags: >-
-      --test-dir=project --preset= -C|--build-config= -R|--tests-regex= -E|--exclude-regex= -L|--label-regex= -LE= -I=
-      -j|--parallel=? -V|--verbose -VV|--extra-verbose -Q|--quiet -N|--show-only --output-on-failure --stop-on-failure
-      --rerun-failed --repeat= --timeout= --progress --schedule-random --no-tests= -O|--output-log=write
-      --output-junit=write
+      --test-dir=project --preset= -C|--build-config= -R|--tests-regex= -E|--exclude-regex= -L|--label-regex=
+      -LE= -I= -j|--parallel=? -V|--verbose -VV|--extra-verbose -Q|--quiet -N|--show-only --output-on-failure
+      --stop-on-failure --rerun-failed --repeat= --timeout= --progress --schedule-random --no-tests=
+      -O|--output-log=write --output-junit=write
     args: text
 
   ninja:
@@ -73,19 +86,24 @@ programs:
         flags: -D=path --buildtype= --prefix= --default-library= --backend= --reconfigure --wipe --werror
         args: write project
       compile: {<<: *targets, flags: -j|--jobs= --clean}
-      test: {flags: --suite= --print-errorlogs --no-rebuild --list --repeat= -t|--timeout-multiplier= -j=, args: text...}
+      test:
+        flags: --suite= --print-errorlogs --no-rebuild --list --repeat= -t|--timeout-multiplier= -j=
+        args: text...
       introspect: {flags: --targets --tests --buildoptions --dependencies -a|--all, args: list}
       install: {effects: installs, style: open}
       wrap subprojects: installs network
 
-  autoreconf autoconf automake: {effects: runs-project-code, flags: -i|--install -f|--force -v|--verbose --add-missing}
+  autoreconf autoconf automake:
+    effects: runs-project-code
+    flags: -i|--install -f|--force -v|--verbose --add-missing
 
   bazel|bazelisk:
     effects: runs-project-code
     global: >-
-      -c|--compilation_mode= --config= -j|--jobs= -k|--keep_going -s|--subcommands --verbose_failures --sandbox_debug
-      --test_output= --test_filter= --test_arg=path --test_timeout= --test_tag_filters= --test_summary= --runs_per_test=
-      --cache_test_results --nocache_test_results --build_tests_only --define= --output= --noshow_progress --color=
+      -c|--compilation_mode= --config= -j|--jobs= -k|--keep_going -s|--subcommands --verbose_failures
+      --sandbox_debug --test_output= --test_filter= --test_arg=path --test_timeout= --test_tag_filters=
+      --test_summary= --runs_per_test= --cache_test_results --nocache_test_results --build_tests_only
+      --define= --output= --noshow_progress --color=
     commands:
       build test coverage query cquery aquery info version shutdown: {args: text...}
       run: {args: text path..., grant: 1, when: [*releases, *installs, {first: "@*", adds: installs network}]}
@@ -95,16 +113,16 @@ programs:
   just:
     <<: *targets
     flags: >-
-      -l|--list --summary -s|--show= --dump --evaluate --variables -n|--dry-run -q|--quiet -v|--verbose -u|--unsorted
-      -f|--justfile=project -d|--working-directory=chdir --fmt --check --unstable
+      -l|--list --summary -s|--show= --dump --evaluate --variables -n|--dry-run -q|--quiet -v|--verbose
+      -u|--unsorted -f|--justfile=project -d|--working-directory=chdir --fmt --check --unstable
     style: ordered
     matching: &pasted {"*[;&|$`<>()\x01-\e]*": unsafe, "-*=*": path, <<: *overrides}
 
   task|go-task:
     <<: *targets
     flags: >-
-      -l|--list -a|--list-all --summary --status -n|--dry -f|--force -s|--silent -v|--verbose -p|--parallel -w|--watch
-      -t|--taskfile=project -d|--dir=chdir
+      -l|--list -a|--list-all --summary --status -n|--dry -f|--force -s|--silent -v|--verbose -p|--parallel
+      -w|--watch -t|--taskfile=project -d|--dir=chdir
     matching: *pasted
     when: [*releases, *installs, *resets, {flag: -t=- -t=*://*, caveat: its task file is not the project's}]
 
@@ -112,7 +130,9 @@ programs:
 
   rake:
     <<: *targets
-    flags: -T|--tasks=? -D|--describe=? -P|--prereqs -t|--trace=? -n|--dry-run -q|--quiet -s -v -f|--rakefile=project
+    flags: >-
+      -T|--tasks=? -D|--describe=? -P|--prereqs -t|--trace=? -n|--dry-run -q|--quiet -s -v
+      -f|--rakefile=project
     matching: {"RAILS_ENV=test": text, "RAILS_ENV=development": text, "SPEC=*": path, <<: *overrides}
 
   mise:
@@ -126,8 +146,14 @@ programs:
         effects: runs-project-code
         flags: &listing -J|--json --hidden -x|--extended --no-header -a|--all
         commands: {ls info deps: {flags: *listing, args: text...}}
-      ls|list current which where version doctor help: {effects: runs-project-code, flags: -J|--json, args: text...}
-      install|i use|u upgrade|up uninstall plugins self-update: {effects: installs network, style: open, args: text...}
+      ls|list current which where version doctor help:
+        effects: runs-project-code
+        flags: -J|--json
+        args: text...
+      install|i use|u upgrade|up uninstall plugins self-update:
+        effects: installs network
+        style: open
+        args: text...
 
 examples: |
   make -j4 -C build test V=1               => runs-project-code, list build

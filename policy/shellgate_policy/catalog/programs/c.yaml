@@ -7,16 +7,20 @@ programs:
   cc|gcc|clang|gcc-[0-9]*|clang-[0-9]* c++|g++|clang++|g++-[0-9]*|clang++-[0-9]* cpp gfortran:
     effects: writes
     style: words
-    env: {COMPILER_PATH: unsafe, GCC_EXEC_PREFIX: unsafe, CCC_OVERRIDE_OPTIONS: unsafe, DEPENDENCIES_OUTPUT: write}
+    env:
+      COMPILER_PATH: unsafe
+      GCC_EXEC_PREFIX: unsafe
+      CCC_OVERRIDE_OPTIONS: unsafe
+      DEPENDENCIES_OUTPUT: write
     # Left out, since they run or load other programs: -wrapper, -B, -specs, -Xclang, -Xlinker, -mllvm.
     flags: >-
-      -o=write -c -S -E -x= -v -w -s -P -C -H -dM -dD -pipe -ansi -pedantic -pedantic-errors -std=? --std=? -stdlib=? -O* -g*
-      -D= -U= -I=list -L=list -l= -isystem=list -iquote=list -include=read -imacros=read -M -MM -MD -MMD -MP -MF=write
-      -MT= -pthread -shared -static -static-* -rdynamic -pie -no-pie -nostdlib -nostdinc -nostartfiles -pg --coverage
-      -save-temps -arch= -target|--target= -framework= -dumpversion -dumpmachine -print-* -m* -mllvm*=unsafe
-      -W* -Wa,*=unsafe -Wp,*=unsafe -Wl,*=unsafe -Wl,--gc-sections -Wl,--as-needed -Wl,--no-undefined -Wl,-z,relro -Wl,-z,now
-      -Wl,-rpath*
-      -f* -fplugin*=unsafe -fpass-plugin*=unsafe -fmodule-mapper*=unsafe -fuse-ld=? -fsyntax-only -fdump-*=unsafe
+      -o=write -c -S -E -x= -v -w -s -P -C -H -dM -dD -pipe -ansi -pedantic -pedantic-errors -std=? --std=?
+      -stdlib=? -O* -g* -D= -U= -I=list -L=list -l= -isystem=list -iquote=list -include=read -imacros=read -M
+      -MM -MD -MMD -MP -MF=write -MT= -pthread -shared -static -static-* -rdynamic -pie -no-pie -nostdlib
+      -nostdinc -nostartfiles -pg --coverage -save-temps -arch= -target|--target= -framework= -dumpversion
+      -dumpmachine -print-* -m* -mllvm*=unsafe -W* -Wa,*=unsafe -Wp,*=unsafe -Wl,*=unsafe -Wl,--gc-sections
+      -Wl,--as-needed -Wl,--no-undefined -Wl,-z,relro -Wl,-z,now -Wl,-rpath* -f* -fplugin*=unsafe
+      -fpass-plugin*=unsafe -fmodule-mapper*=unsafe -fuse-ld=? -fsyntax-only -fdump-*=unsafe
       -fopt-info*=unsafe -fprofile-note*=unsafe -fdeps-*=unsafe -fdiagnostics-add-output*=unsafe -gen-*=unsafe
       -fdiagnostics-set-output*=unsafe -fcompare-debug*=unsafe
     args: read...
@@ -28,21 +32,22 @@ programs:
   objdump|llvm-objdump:
     <<: *inspects
     flags: >-
-      -a -f -p -h -x -d --disassemble=? -D|--disassemble-all -S|--source -s|--full-contents -g -t|--syms -T -r -R -l -w -z
-      -C --demangle=? -W* --dwarf=? -j|--section= -M|--disassembler-options= -m= -b= --start-address= --stop-address=
-      --no-show-raw-insn --no-addresses
+      -a -f -p -h -x -d --disassemble=? -D|--disassemble-all -S|--source -s|--full-contents -g -t|--syms -T -r
+      -R -l -w -z -C --demangle=? -W* --dwarf=? -j|--section= -M|--disassembler-options= -m= -b=
+      --start-address= --stop-address= --no-show-raw-insn --no-addresses
 
   readelf|llvm-readelf:
     <<: *inspects
     flags: >-
-      -a|--all -h|--file-header -l|--segments|--program-headers -S|--sections|--section-headers -s|--syms|--symbols -e -g
-      --dyn-syms -n|--notes -r|--relocs -d|--dynamic -V -A -W|--wide -C -x= -p= -w* --debug-dump=?
+      -a|--all -h|--file-header -l|--segments|--program-headers -S|--sections|--section-headers
+      -s|--syms|--symbols -e -g --dyn-syms -n|--notes -r|--relocs -d|--dynamic -V -A -W|--wide -C -x= -p= -w*
+      --debug-dump=?
 
   nm|llvm-nm:
     <<: *inspects
     flags: >-
-      -a -A -C --demangle=? -D|--dynamic -g|--extern-only -l -n -o -p -P -r -S|--print-size -u|--undefined-only
-      -U|--defined-only --size-sort -t|--radix= -f|--format=
+      -a -A -C --demangle=? -D|--dynamic -g|--extern-only -l -n -o -p -P -r -S|--print-size
+      -u|--undefined-only -U|--defined-only --size-sort -t|--radix= -f|--format=
 
   size: {<<: *inspects, flags: -A -B -d -x -t --format=}
 
@@ -57,7 +62,11 @@ programs:
     {effects: writes, flags: -s|--strip-all -g|-S|--strip-debug --strip-unneeded -o=write, args: edit...,
      matching: *argument-files}
 
-  objcopy: {effects: writes, flags: -O= -I= -j= -R= -S -g --only-keep-debug, args: edit write, matching: *argument-files}
+  objcopy:
+    effects: writes
+    flags: -O= -I= -j= -R= -S -g --only-keep-debug
+    args: edit write
+    matching: *argument-files
 
   ar:
     effects: writes
@@ -70,8 +79,8 @@ programs:
   pkg-config|pkgconf:
     effects: reads-only
     flags: >-
-      --cflags --cflags-only-I --libs --libs-only-l --libs-only-L --static --modversion --exists --list-all --variable=
-      --atleast-version= --print-errors --print-requires
+      --cflags --cflags-only-I --libs --libs-only-l --libs-only-L --static --modversion --exists --list-all
+      --variable= --atleast-version= --print-errors --print-requires
     args: text...
     env: {PKG_CONFIG_PATH: text}
     prints: unknown
@@ -85,7 +94,9 @@ programs:
   clang-tidy|clang-tidy-*:
     effects: runs-project-code
     style: go
-    flags: -p=project -checks= -config-file=read -header-filter= -warnings-as-errors= -quiet -fix -fix-errors -list-checks
+    flags: >-
+      -p=project -checks= -config-file=read -header-filter= -warnings-as-errors= -quiet -fix -fix-errors
+      -list-checks
     args: read...
     matching: {"-I*": text, "-D*": text, "-std=*": text, "-*": unsafe, "@*": unsafe}
     when: [{flag: -fix -fix-errors, args: edit...}]
@@ -93,23 +104,29 @@ programs:
   cppcheck:
     <<: *inspects
     flags: >-
-      --enable= --std= --language= --suppress= --inline-suppr --inconclusive --error-exitcode= --template= -q|--quiet
-      -f|--force -I=list -D= -U= -i= -j= --xml --output-file=write
+      --enable= --std= --language= --suppress= --inline-suppr --inconclusive --error-exitcode= --template=
+      -q|--quiet -f|--force -I=list -D= -U= -i= -j= --xml --output-file=write
 
-  gcov: {effects: writes, flags: -b -c -f -n -r -p -o|--object-directory=list, args: read..., matching: *argument-files}
+  gcov:
+    effects: writes
+    flags: -b -c -f -n -r -p -o|--object-directory=list
+    args: read...
+    matching: *argument-files
 
   valgrind:
     effects: runs-project-code
     flags: >-
-      -q|--quiet -v|--verbose -s --tool=? --leak-check=? --show-leak-kinds=? --show-reachable=? --track-origins=?
-      --track-fds=? --trace-children=? --error-exitcode=? --errors-for-leak-kinds=? --num-callers=? --suppressions=?read
-      --log-file=?write --callgrind-out-file=?write --massif-out-file=?write
+      -q|--quiet -v|--verbose -s --tool=? --leak-check=? --show-leak-kinds=? --show-reachable=?
+      --track-origins=? --track-fds=? --trace-children=? --error-exitcode=? --errors-for-leak-kinds=?
+      --num-callers=? --suppressions=?read --log-file=?write --callgrind-out-file=?write
+      --massif-out-file=?write
     args: command
 
   gdb:
     effects: runs-project-code
     style: go
-    flags: -batch -q|-quiet|-silent -nx|-n -nh -ex|-eval-command= -x|-command=project -args -c|-core=read -p|-pid=
+    flags: >-
+      -batch -q|-quiet|-silent -nx|-n -nh -ex|-eval-command= -x|-command=project -args -c|-core=read -p|-pid=
     args: project path...
     when:
       - {flag: -p, adds: privileged}

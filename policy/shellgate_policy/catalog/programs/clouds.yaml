@@ -21,8 +21,15 @@ programs:
     commands:
       s3:
         commands:
-          ls: {effects: reads-only network, style: plain, flags: --recursive --human-readable --summarize, args: text}
-          cp mv sync: {<<: *transfers, effects: publishes network, flags: --delete --exclude= --include= --acl=}
+          ls:
+            effects: reads-only network
+            style: plain
+            flags: --recursive --human-readable --summarize
+            args: text
+          cp mv sync:
+            <<: *transfers
+            effects: publishes network
+            flags: --delete --exclude= --include= --acl=
           mb website presign: *changes
           rm rb: *removes
       sts:
@@ -32,32 +39,43 @@ programs:
       configure:
         commands:
           list list-profiles: {effects: reads-only}
-          get export-credentials: {effects: reads-only, args: text, touches: read ~/.aws/credentials, caveat: *secret}
+          get export-credentials:
+            effects: reads-only
+            args: text
+            touches: read ~/.aws/credentials
+            caveat: *secret
           set: {effects: writes, args: text..., touches: write ~/.aws/config}
-      ec2 ecs ecr eks iam lambda logs rds dynamodb cloudformation cloudwatch s3api sqs sns route53 elbv2 ssm kms secretsmanager:
+      ec2 ecs ecr eks iam lambda logs rds dynamodb cloudformation cloudwatch s3api sqs sns: &service
         args: text...
         when:
-          - {first: "describe-* list-* filter-log-events get-log-events tail head-*", effects: reads-only network}
-          - {first: "get-*secret* get-parameter* get-login* get-*token get-password* decrypt", effects: network, caveat: *secret}
-          - {first: "delete-* terminate-* deregister-* purge-* batch-delete-* schedule-key-deletion", adds: destructive}
+          - first: "describe-* list-* filter-log-events get-log-events tail head-*"
+            effects: reads-only network
+          - first: "get-*secret* get-parameter* get-login* get-*token get-password* decrypt"
+            effects: network
+            caveat: *secret
+          - first: "delete-* terminate-* deregister-* purge-* batch-delete-* schedule-key-deletion"
+            adds: destructive
           - {arg: "file://* fileb://*", caveat: it sends a local file}
+      route53 elbv2 ssm kms secretsmanager: *service
 
   gcloud az:
     <<: *changes
     env: {"CLOUDSDK_*": unsafe, "AZURE_*": unsafe}
     flags: >-
-      --project= --region= --zone= --format= --filter= --limit= -g|--resource-group= -n|--name= --subscription=
-      -o|--output= --query= --flags-file=unsafe
+      --project= --region= --zone= --format= --filter= --limit= -g|--resource-group= -n|--name=
+      --subscription= -o|--output= --query= --flags-file=unsafe
     grant: 3
     when:
       - {arg: list describe show get-value get-iam-policy version info, effects: reads-only network}
       # A resource may itself be named `list`, so a verb that changes something wins wherever it stands.
       - arg: >-
-          create* update* deploy* set* add* remove* start stop restart reset* resize patch import export submit run-* cp mv
-          enable disable ssh scp execute invoke call up apply rollback cancel publish upload* restore* login install
+          create* update* deploy* set* add* remove* start stop restart reset* resize patch import export
+          submit run-* cp mv enable disable ssh scp execute invoke call up apply rollback cancel publish
+          upload* restore* login install
         effects: publishes network
       - {arg: "delete* destroy purge rm", effects: publishes destructive network}
-      - {arg: "*-token access keys secret secrets credential* *-credentials *connection-string* appsettings", caveat: *secret}
+      - arg: "*-token access keys secret secrets credential* *-credentials *connection-string* appsettings"
+        caveat: *secret
       - {arg: list describe show, operands: 6+, caveat: its verb cannot be told from its operands}
 
   gsutil:

@@ -9,13 +9,15 @@ programs:
   kubectl|oc:
     # A kubeconfig can name a program that fetches credentials.
     env: {KUBECONFIG: unsafe, "KUBECTL_*": unsafe, KUBE_EDITOR: shell}
-    global: -n|--namespace= --context= --cluster= --request-timeout= --kubeconfig=unsafe -s|--server=url --as=unsafe
+    global: >-
+      -n|--namespace= --context= --cluster= --request-timeout= --kubeconfig=unsafe -s|--server=url --as=unsafe
     commands:
       get describe top events explain api-resources api-versions cluster-info version wait:
         effects: reads-only network
         flags: >-
-          -A|--all-namespaces -o|--output= -l|--selector= --field-selector= -f|--filename=source -w|--watch --show-labels
-          --no-headers --sort-by= -L|--label-columns= --ignore-not-found --containers --recursive --for= --timeout= --client
+          -A|--all-namespaces -o|--output= -l|--selector= --field-selector= -f|--filename=source -w|--watch
+          --show-labels --no-headers --sort-by= -L|--label-columns= --ignore-not-found --containers
+          --recursive --for= --timeout= --client
         args: text...
         when:
           - {arg: "[Ss]ecret* *,[Ss]ecret*", caveat: it prints secrets}
@@ -37,11 +39,16 @@ programs:
             {effects: writes, style: open, args: text..., touches: write ~/.kube/config}
       rollout:
         commands:
-          status history: {effects: reads-only network, flags: -w|--watch --timeout= --revision=, args: text...}
+          status history:
+            effects: reads-only network
+            flags: -w|--watch --timeout= --revision=
+            args: text...
           restart undo pause resume: *changes
       apply create replace patch:
         <<: *changes
-        flags: -f|--filename=source -k|--kustomize=source --from-file=read(after=) --from-env-file=read --prune --force
+        flags: >-
+          -f|--filename=source -k|--kustomize=source --from-file=read(after=) --from-env-file=read --prune
+          --force
         when: [{flag: --prune --force, adds: destructive}]
       edit set scale autoscale label annotate expose taint cordon uncordon: *changes
       delete drain: *removes
@@ -54,7 +61,9 @@ programs:
     commands:
       version env: {effects: reads-only, flags: --short}
       list|ls status history search show:
-        {effects: reads-only network, flags: -A|--all-namespaces -a|--all -o|--output= --versions, args: text...}
+        effects: reads-only network
+        flags: -A|--all-namespaces -a|--all -o|--output= --versions
+        args: text...
       get: {<<: *asks, caveat: a release's values may hold secrets}
       lint: {effects: reads-only, flags: [*values, --strict --quiet], args: read...}
       template:
@@ -80,7 +89,9 @@ programs:
       validate providers graph: {effects: runs-project-code}
       plan:
         effects: runs-project-code network
-        flags: -out=write -var= -var-file=read -target= -destroy -refresh -refresh-only -input -lock -detailed-exitcode
+        flags: >-
+          -out=write -var= -var-file=read -target= -destroy -refresh -refresh-only -input -lock
+          -detailed-exitcode
       show output: {effects: reads-only network, flags: -raw, args: path, caveat: the state may hold secrets}
       init get: {effects: installs network, style: go open}
       apply:

@@ -4,10 +4,13 @@ shared:
   - &asks
     effects: reads-only
     flags: >-
-      -a|--all -q|--quiet -f|--filter= --format= --no-trunc -s|--size -l|--latest -n|--last= --digests --no-stream --type=
-      -v|--verbose
+      -a|--all -q|--quiet -f|--filter= --format= --no-trunc -s|--size -l|--latest -n|--last= --digests
+      --no-stream --type= -v|--verbose
     args: text...
-  - &logs {effects: reads-only, flags: -f|--follow -n|--tail= --since= --until= -t|--timestamps --no-color --no-log-prefix, args: text...}
+  - &logs
+    effects: reads-only
+    flags: -f|--follow -n|--tail= --since= --until= -t|--timestamps --no-color --no-log-prefix
+    args: text...
   - &changes {effects: privileged, style: open, args: text...}
   - &removes {effects: privileged destructive, style: open, args: text...}
   - &pulls {effects: installs network, style: open, args: text...}
@@ -16,29 +19,35 @@ shared:
     effects: privileged
     style: open ordered
     flags: >-
-      -v|--volume=edit(before:) --mount=unsafe --env-file=read -e|--env= -p|--publish= -w|--workdir= -u|--user= --name=
-      --network= --entrypoint= --platform= -i|--interactive -t|--tty -d|--detach --rm --privileged
+      -v|--volume=edit(before:) --mount=unsafe --env-file=read -e|--env= -p|--publish= -w|--workdir=
+      -u|--user= --name= --network= --entrypoint= --platform= -i|--interactive -t|--tty -d|--detach --rm
+      --privileged
     args: text...
     caveat: it runs a command in a container
     grant: never
   - &builds
     effects: runs-project-code installs network
     flags: >-
-      -t|--tag= -f|--file=project --build-arg= --target= --platform= --no-cache --pull --progress= -q|--quiet --load
-      --push --label= --cache-from=
+      -t|--tag= -f|--file=project --build-arg= --target= --platform= --no-cache --pull --progress= -q|--quiet
+      --load --push --label= --cache-from=
     args: location...
     when: [{flag: --push, adds: publishes}]
   - &compose
-    flags: -f|--file=project -p|--project-name= --profile= --env-file=read --project-directory=chdir --progress= --ansi=
+    flags: >-
+      -f|--file=project -p|--project-name= --profile= --env-file=read --project-directory=chdir --progress=
+      --ansi=
     commands:
       ps ls images top port version:
-        {effects: reads-only, flags: -a|--all -q|--quiet --format= --services --status= --short, args: text...}
+        effects: reads-only
+        flags: -a|--all -q|--quiet --format= --services --status= --short
+        args: text...
       logs: *logs
       config:
         effects: reads-only
         flags: -q|--quiet --services --volumes --profiles --images --format= --no-interpolate
         when:
-          - {without: -q --services --volumes --profiles --images, caveat: it prints the values of the project's env files}
+          - without: -q --services --volumes --profiles --images
+            caveat: it prints the values of the project's env files
       build: *builds
       up create start restart: {<<: *changes, effects: privileged runs-project-code network}
       stop kill pause unpause: *changes

@@ -7,7 +7,9 @@ programs:
   sqlite3:
     effects: writes
     style: go
-    flags: -readonly -safe -batch -bail -header -noheader -column -csv -json -line -list -box -table -markdown -separator=
+    flags: >-
+      -readonly -safe -batch -bail -header -noheader -column -csv -json -line -list -box -table -markdown
+      -separator=
     args: edit code...
     when:
       - {operands: 2, arg: .tables .schema .indexes .databases .dump, effects: reads-only, args: read text}
@@ -21,13 +23,14 @@ programs:
 
   psql:
     <<: *client
-    flags: -h|--host=host -p|--port= -U|--username= -d|--dbname= -c|--command= -f|--file=read -o|--output=write
-    when: [{flag: -c=*drop?* -c=*truncate?* -c=*delete?from*, adds: destructive}]
+    flags: >-
+      -h|--host=host -p|--port= -U|--username= -d|--dbname= -c|--command= -f|--file=read -o|--output=write
+    when: [{flag: "-c=*drop?* -c=*truncate?* -c=*delete?from*", adds: destructive}]
 
   mysql|mariadb:
     <<: *client
     flags: -h|--host=host -P|--port= -u|--user= -p|--password=? -D|--database= -e|--execute=
-    when: [{flag: -e=*drop?* -e=*truncate?* -e=*delete?from*, adds: destructive}]
+    when: [{flag: "-e=*drop?* -e=*truncate?* -e=*delete?from*", adds: destructive}]
 
   mongosh|mongo: *client
 
@@ -40,7 +43,8 @@ programs:
 
   pg_dump:
     effects: reads-only network
-    flags: -h|--host=host -p|--port= -U|--username= -d|--dbname= -f|--file=write -F= -t|--table= -s|--schema-only
+    flags: >-
+      -h|--host=host -p|--port= -U|--username= -d|--dbname= -f|--file=write -F= -t|--table= -s|--schema-only
     args: text
 
   createdb: {effects: writes network, style: open, args: text...}

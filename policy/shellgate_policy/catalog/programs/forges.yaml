@@ -7,9 +7,12 @@ shared:
     matching: {"https://github.com/*": text, "https://gitlab.com/*": text, "*://* [!.]*.*/*/*": unsafe}
     when:
       - {flag: -R=*.*/*/* -R=*:*, caveat: it names a repository on another host}
+      - &environment
+        flag: "-q=env* -q=*[!.a-z_]env -q=*[!.a-z_]env[!a-z_]*"
+        caveat: its filter may print a token from the environment
   - &changes {effects: publishes network, style: open, args: text...}
   - &removes {effects: publishes destructive network, style: open, args: text...}
-  - &format --json= -q|--jq= -t|--template=
+  - &format --json= -t|--template=
   - &listing -L|--limit= -s|--state= -S|--search= -A|--author= -a|--assignee= -l|--label= --app=
   - &posts
     <<: *changes
@@ -18,7 +21,7 @@ shared:
     effects: reads-only network
     flags: >-
       -X|--method= -f|--raw-field= -F|--field=read(after@) --input=read -H|--header= -i|--include --paginate
-      --slurp --silent --verbose --cache= -p|--preview= -q|--jq= -t|--template=
+      --slurp --silent --verbose --cache= -p|--preview= -t|--template=
     args: text
     matching: {"https://api.github.com/*": text, "*://*": unsafe}
     when:
@@ -28,12 +31,13 @@ shared:
       - {first: graphql, flag: -f=*mutation* -F=*mutation* -F=*@*, effects: publishes network}
       - {flag: "--input -X=[!g]* -H=*method*", effects: publishes network}
       - {flag: -X=DELETE, adds: destructive}
+      - *environment
 programs:
   gh:
-    global: -R|--repo=
+    global: -R|--repo= -q|--jq=
     env:
-      {GH_PAGER: shell, GH_TOKEN: text, GH_PROMPT_DISABLED: text, GH_NO_UPDATE_NOTIFIER: text, GH_FORCE_TTY: text,
-       "GH_*": unsafe}
+      {GH_PAGER: shell, GH_TOKEN: text, GH_PROMPT_DISABLED: text, GH_NO_UPDATE_NOTIFIER: text,
+       GH_FORCE_TTY: text, "GH_*": unsafe}
     commands:
       help version: reads-only
       status: {<<: *asks, flags: -e|--exclude= -o|--org=}
@@ -45,7 +49,10 @@ programs:
             flags: -a|--active -h|--hostname= -t|--show-token
             when: [{flag: -t, touches: read ~/.config/gh/hosts.yml, caveat: it prints a secret}]
           token git-credential:
-            {effects: reads-only, style: open, touches: read ~/.config/gh/hosts.yml, caveat: it prints a secret}
+            effects: reads-only
+            style: open
+            touches: read ~/.config/gh/hosts.yml
+            caveat: it prints a secret
           login logout refresh switch setup-git: {effects: privileged network, style: open}
       pr:
         commands:
@@ -74,7 +81,9 @@ programs:
           delete: *removes
       run:
         commands:
-          view: {<<: *asks, flags: [*format, -a|--attempt= -j|--job= --log --log-failed --exit-status -v|--verbose]}
+          view:
+            <<: *asks
+            flags: [*format, -a|--attempt= -j|--job= --log --log-failed --exit-status -v|--verbose]
           list|ls:
             <<: *asks
             flags:
@@ -105,7 +114,9 @@ programs:
           view: {<<: *asks, flags: [*format, -b|--branch=]}
           list|ls:
             <<: *asks
-            flags: [*format, -L|--limit= -l|--language= --topic= --visibility= --fork --source --archived --no-archived]
+            flags:
+              - *format
+              - -L|--limit= -l|--language= --topic= --visibility= --fork --source --archived --no-archived
           clone: {effects: writes network, args: text write}
           create|new fork edit rename sync archive unarchive deploy-key: *changes
           delete: *removes
@@ -116,10 +127,10 @@ programs:
             flags:
               - *format
               - >-
-                -L|--limit= --owner= --language= --filename= --extension= --match= --state= --author= --assignee=
-                --label= --sort= --order= --created= --updated= --closed= --merged --merged-at= --draft --base=
-                --head= --involves= --mentions= --commenter= --review= --review-requested= --reviewed-by= --topic=
-                --stars= --archived --include-prs --visibility= --milestone=
+                -L|--limit= --owner= --language= --filename= --extension= --match= --state= --author=
+                --assignee= --label= --sort= --order= --created= --updated= --closed= --merged --merged-at=
+                --draft --base= --head= --involves= --mentions= --commenter= --review= --review-requested=
+                --reviewed-by= --topic= --stars= --archived --include-prs --visibility= --milestone=
       gist:
         commands:
           list|ls view: {<<: *asks, flags: -L|--limit= --public --secret -f|--filename= --files -r|--raw}
@@ -129,7 +140,8 @@ programs:
       label cache secret variable ruleset project org ssh-key gpg-key:
         commands:
           list|ls view item-list field-list:
-            {<<: *asks, flags: [*format, -L|--limit= -S|--search= --sort= --order= --owner= --format= -e|--env=]}
+            <<: *asks
+            flags: [*format, -L|--limit= -S|--search= --sort= --order= --owner= --format= -e|--env=]
           create edit set add clone close item-add item-create item-edit: *changes
           delete|remove item-delete: *removes
       config alias:
@@ -142,7 +154,7 @@ programs:
           install upgrade: installs network
 
   glab:
-    global: -R|--repo=
+    global: -R|--repo= -q|--jq=
     env: {"GLAB_*": unsafe, "GITLAB_*": unsafe, "GL_*": unsafe}
     commands:
       help version: reads-only
@@ -158,7 +170,8 @@ programs:
               -F|--output= -p|--page= -P|--per-page= -A|--all -a|--assignee= --author= -l|--label= --search=
               -c|--comments|--closed -M|--merged -d|--draft -b|--branch= --reviewer= --source-branch=
               --target-branch= --status= --color= --raw
-          create|new update note|comment approve revoke merge|accept rebase close reopen run retry cancel: *changes
+          create|new update note|comment approve revoke merge|accept: *changes
+          rebase close reopen run retry cancel: *changes
           delete: *removes
 
 examples: |
@@ -175,6 +188,7 @@ examples: |
   gh api graphql -f 'query={ viewer { login } }' => reads-only, network
   gh api graphql -f 'query=mutation { x }' => network, publishes
   gh api graphql -F query=@q.graphql       => network, publishes, read q.graphql
+  gh api user -q env.GH_TOKEN              => reads-only, network, caveat
   gh auth token                            => reads-only, read /home/me/.config/gh/hosts.yml, caveat
   glab mr view 3                           => reads-only, network
   glab mr merge 3                          => network, publishes

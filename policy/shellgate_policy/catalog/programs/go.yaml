@@ -3,20 +3,22 @@
 version: 1
 shared:
   - &variables
-    {GOOS: text, GOARCH: text, GOARM: text, GOAMD64: text, GO111MODULE: text, GOEXPERIMENT: text, GODEBUG: text,
-     GOGC: text, GOMAXPROCS: text, GOMEMLIMIT: text, GOTRACEBACK: text, GOPRIVATE: text, CGO_ENABLED: text,
-     GOCACHE: write, GOTMPDIR: write, GOCOVERDIR: write, GOMODCACHE: write, GOBIN: write, GOPATH: write(each:),
-     GOLANGCI_LINT_CACHE: write, GOWORK: project, GOFLAGS: unsafe, GOROOT: unsafe, GOENV: unsafe, GOPROXY: unsafe,
-     GOSUMDB: unsafe, GOTOOLCHAIN: unsafe, GOCACHEPROG: unsafe, GOAUTH: unsafe, GOINSECURE: unsafe, GOVCS: unsafe,
-     GORACE: unsafe, GCCGO: unsafe, "CGO_*": unsafe, GOPACKAGESDRIVER: unsafe}
+    {GOOS: text, GOARCH: text, GOARM: text, GOAMD64: text, GO111MODULE: text, GOEXPERIMENT: text,
+     GODEBUG: text, GOGC: text, GOMAXPROCS: text, GOMEMLIMIT: text, GOTRACEBACK: text, GOPRIVATE: text,
+     CGO_ENABLED: text, GOCACHE: write, GOTMPDIR: write, GOCOVERDIR: write, GOMODCACHE: write, GOBIN: write,
+     GOPATH: write(each:), GOLANGCI_LINT_CACHE: write, GOWORK: project, GOFLAGS: unsafe, GOROOT: unsafe,
+     GOENV: unsafe, GOPROXY: unsafe, GOSUMDB: unsafe, GOTOOLCHAIN: unsafe, GOCACHEPROG: unsafe,
+     GOAUTH: unsafe, GOINSECURE: unsafe, GOVCS: unsafe, GORACE: unsafe, GCCGO: unsafe, "CGO_*": unsafe,
+     GOPACKAGESDRIVER: unsafe}
   - &build >-
-    -a -n -p= -race -msan -asan -cover -covermode= -coverpkg= -v -work -x -buildmode= -buildvcs -gcflags= -ldflags=
-    -json -mod= -modcacherw -modfile=read -pgo=read -tags= -trimpath -exec=shell -toolexec=unsafe -overlay=unsafe
+    -a -n -p= -race -msan -asan -cover -covermode= -coverpkg= -v -work -x -buildmode= -buildvcs -gcflags=
+    -ldflags= -json -mod= -modcacherw -modfile=read -pgo=read -tags= -trimpath -exec=shell -toolexec=unsafe
+    -overlay=unsafe
   - &toolchain-flags
     flag: >-
-      -ldflags=*-extld* -ldflags=*-extar* -ldflags=*-o[!a-z]* -ldflags=*-tmpdir* -ldflags=*profile* -ldflags=*@*
-      -gcflags=*-o[!a-z]* -gcflags=*profile* -gcflags=*obj* -gcflags=*-json* -gcflags=*-asmhdr* -gcflags=*-bench*
-      -gcflags=*@*
+      -ldflags=*-extld* -ldflags=*-extar* -ldflags=*-o[!a-z]* -ldflags=*-tmpdir* -ldflags=*profile*
+      -ldflags=*@* -gcflags=*-o[!a-z]* -gcflags=*profile* -gcflags=*obj* -gcflags=*-json* -gcflags=*-asmhdr*
+      -gcflags=*-bench* -gcflags=*@*
     caveat: it tells the compiler or linker to run or write something else
   - &fetches {arg: "*@*", adds: installs network}
   - &analyzer {effects: reads-only, style: go, args: list..., default: ., env: *variables}
@@ -54,7 +56,9 @@ programs:
         effects: runs-project-code
         flags:
           - *build
-          - -vettool=program -c= -all -composites -copylocks -printf -shadow -structtag -unreachable -unusedresult
+          - >-
+            -vettool=program -c= -all -composites -copylocks -printf -shadow -structtag -unreachable
+            -unusedresult
         args: project...
         when: [*toolchain-flags]
       test:
@@ -64,10 +68,11 @@ programs:
         flags:
           - *build
           - >-
-            -c -o=write -args -vet= -run|-test.run= -skip= -list= -bench= -benchtime= -benchmem -count= -cpu= -failfast
-            -fullpath -fuzz= -fuzztime= -fuzzminimizetime= -parallel= -short -shuffle= -timeout= -compiler=unsafe
-            -gccgoflags=unsafe -asmflags=unsafe -pkgdir=write -outputdir=write -test.*=unsafe -debug-*=unsafe
-            -coverprofile=write -cpuprofile=write -memprofile=write -blockprofile=write -mutexprofile=write -trace=write
+            -c -o=write -args -vet= -run|-test.run= -skip= -list= -bench= -benchtime= -benchmem -count= -cpu=
+            -failfast -fullpath -fuzz= -fuzztime= -fuzzminimizetime= -parallel= -short -shuffle= -timeout=
+            -compiler=unsafe -gccgoflags=unsafe -asmflags=unsafe -pkgdir=write -outputdir=write -test.*=unsafe
+            -debug-*=unsafe -coverprofile=write -cpuprofile=write -memprofile=write -blockprofile=write
+            -mutexprofile=write -trace=write
         args: project...
         when: [*toolchain-flags]
       run:
@@ -91,8 +96,8 @@ programs:
           edit:
             effects: writes
             flags: >-
-              -fmt -go= -toolchain= -module= -require= -droprequire= -replace= -dropreplace= -exclude= -dropexclude=
-              -retract= -tool= -droptool= -json -print
+              -fmt -go= -toolchain= -module= -require= -droprequire= -replace= -dropreplace= -exclude=
+              -dropexclude= -retract= -tool= -droptool= -json -print
             args: edit
             default: go.mod
           tidy vendor: {effects: writes network, flags: -e -v -x -diff -go= -compat=, touches: edit go.mod}
@@ -111,8 +116,9 @@ programs:
           pprof:
             effects: reads-only
             flags: >-
-              -top -text -tree -traces -cum -flat -lines -list= -peek= -focus= -ignore= -nodecount= -sample_index=
-              -alloc_space -alloc_objects -inuse_space -inuse_objects -base=read -diff_base=read
+              -top -text -tree -traces -cum -flat -lines -list= -peek= -focus= -ignore= -nodecount=
+              -sample_index= -alloc_space -alloc_objects -inuse_space -inuse_objects -base=read
+              -diff_base=read
             args: source...
           dist: {commands: {list: {effects: reads-only, flags: -json}}}
 
@@ -136,11 +142,12 @@ programs:
         flags: >-
           -E|--enable= -D|--disable= --enable-only= --default= --enable-all --disable-all --fast --fast-only
           -p|--presets= -j|--concurrency= --timeout= --build-tags= --tests --modules-download-mode=
-          --issues-exit-code= --max-issues-per-linter= --max-same-issues= --uniq-by-line -n|--new --new-from-rev=
-          --new-from-merge-base= --new-from-patch=read --whole-files --fix -d|--diff --out-format= --show-stats
-          --print-issued-lines --print-linter-name --sort-results --path-prefix= --path-mode= -e|--exclude=
-          --exclude-dirs= --allow-parallel-runners --allow-serial-runners --output.text.path=write
-          --output.json.path=write --output.tab.path=write --output.text.colors --output.text.print-issued-lines
+          --issues-exit-code= --max-issues-per-linter= --max-same-issues= --uniq-by-line -n|--new
+          --new-from-rev= --new-from-merge-base= --new-from-patch=read --whole-files --fix -d|--diff
+          --out-format= --show-stats --print-issued-lines --print-linter-name --sort-results --path-prefix=
+          --path-mode= -e|--exclude= --exclude-dirs= --allow-parallel-runners --allow-serial-runners
+          --output.text.path=write --output.json.path=write --output.tab.path=write --output.text.colors
+          --output.text.print-issued-lines
         args: project...
         when: [{flag: --out-format=*:*, caveat: its output format names a file to write}]
 
@@ -148,16 +155,21 @@ programs:
 
   errcheck ineffassign deadcode golint gocyclo gocognit revive:
     <<: *analyzer
-    flags: -test -tags= -blank -asserts -ignoretests -over= -top= -avg -set_exit_status -config=read -formatter=
+    flags: >-
+      -test -tags= -blank -asserts -ignoretests -over= -top= -avg -set_exit_status -config=read -formatter=
 
-  govulncheck: {<<: *analyzer, effects: reads-only network, flags: -show= -format= -json -tags= -test -mode= -version}
+  govulncheck:
+    <<: *analyzer
+    effects: reads-only network
+    flags: -show= -format= -json -tags= -test -mode= -version
 
   benchstat: {effects: reads-only, style: go, flags: -col= -row= -filter= -format= -alpha=, args: read...}
 
   gotestsum:
     effects: runs-project-code
     env: *variables
-    flags: -f|--format= --junitfile=write --jsonfile=write --packages= --rerun-fails=? --no-color --hide-summary=
+    flags: >-
+      -f|--format= --junitfile=write --jsonfile=write --packages= --rerun-fails=? --no-color --hide-summary=
     args: project...
     matching: {"-*exec*": unsafe, "-*flags*": unsafe, "-o*": unsafe, "--*": unsafe, "-*=*/*": unsafe}
 

@@ -3,8 +3,9 @@
 version: 1
 shared:
   - &variables
-    {JAVA_HOME: unsafe, JAVA_OPTS: unsafe, JAVA_TOOL_OPTIONS: unsafe, JDK_JAVA_OPTIONS: unsafe, _JAVA_OPTIONS: unsafe,
-     CLASSPATH: "project(each:)", "MAVEN_*": unsafe, "MVNW_*": unsafe, "GRADLE_*": unsafe, "SBT_*": unsafe}
+    {JAVA_HOME: unsafe, JAVA_OPTS: unsafe, JAVA_TOOL_OPTIONS: unsafe, JDK_JAVA_OPTIONS: unsafe,
+     _JAVA_OPTIONS: unsafe, CLASSPATH: "project(each:)", "MAVEN_*": unsafe, "MVNW_*": unsafe,
+     "GRADLE_*": unsafe, "SBT_*": unsafe}
   - &argument-files {"@*": unsafe}
 programs:
   java:
@@ -12,9 +13,10 @@ programs:
     style: words
     env: *variables
     flags: >-
-      -cp|-classpath|--class-path=project(each:) -p|--module-path=project(each:) -jar -m|--module -D=path -ea* -da*
-      -Xmx* -Xms* -Xss* -Xshare:* -XX:+Use* -XX:-Use* -XX:+Print* -XX:Max* -verbose* -server --enable-preview --source=
-      --add-opens= --add-exports= --add-modules= --enable-native-access= -version -showversion
+      -cp|-classpath|--class-path=project(each:) -p|--module-path=project(each:) -jar -m|--module -D=path -ea*
+      -da* -Xmx* -Xms* -Xss* -Xshare:* -XX:+Use* -XX:-Use* -XX:+Print* -XX:Max* -verbose* -server
+      --enable-preview --source= --add-opens= --add-exports= --add-modules= --enable-native-access= -version
+      -showversion
     args: script
     when:
       - {flag: -version, operands: 0, effects: reads-only}
@@ -28,16 +30,17 @@ programs:
     env: *variables
     flags: >-
       -d=write -s=write -h=write -cp|-classpath|--class-path=project(each:) -p|--module-path=project(each:)
-      -sourcepath|--source-path=list(each:) -processorpath=project(each:) -source|--source= -target|--target= --release=
-      -encoding= -g -g:* -Xlint* -Xdiags:* -Xmaxerrs= -proc:* -Werror -nowarn -deprecation -parameters -verbose -version
-      --enable-preview --add-modules= --add-exports=
+      -sourcepath|--source-path=list(each:) -processorpath=project(each:) -source|--source= -target|--target=
+      --release= -encoding= -g -g:* -Xlint* -Xdiags:* -Xmaxerrs= -proc:* -Werror -nowarn -deprecation
+      -parameters -verbose -version --enable-preview --add-modules= --add-exports=
     args: read...
     matching: *argument-files
 
   javap jdeps:
     effects: reads-only
     style: words
-    flags: -cp|-classpath|--class-path=read(each:) -c -p|-private -public -protected -v|-verbose -l -s -constants
+    flags: >-
+      -cp|-classpath|--class-path=read(each:) -c -p|-private -public -protected -v|-verbose -l -s -constants
     args: path...
 
   jar:
@@ -54,45 +57,51 @@ programs:
     env: *variables
     flags: >-
       -q|--quiet -B|--batch-mode -e|--errors -X|--debug -o|--offline -U|--update-snapshots -N|--non-recursive
-      -ntp|--no-transfer-progress -nsu -am|--also-make -amd|--also-make-dependents -fae|--fail-at-end -ff|--fail-fast
-      -fn|--fail-never -pl|--projects= -rf|--resume-from= -P|--activate-profiles= -T|--threads= -D|--define=path
-      -f|--file=project -s|--settings=project -l|--log-file=write -V|--show-version -v|--version --color=
+      -ntp|--no-transfer-progress -nsu -am|--also-make -amd|--also-make-dependents -fae|--fail-at-end
+      -ff|--fail-fast -fn|--fail-never -pl|--projects= -rf|--resume-from= -P|--activate-profiles=
+      -T|--threads= -D|--define=path -f|--file=project -s|--settings=project -l|--log-file=write
+      -V|--show-version -v|--version --color=
     args: text...
     grant: 1
     # The goals of the usual plugins. These take no part in the conditions below.
     matching:
       "*:*:*": unsafe
       "dependency:tree dependency:list dependency:analyze dependency:resolve dependency:build-classpath": text
-      "help:effective-pom help:evaluate help:active-profiles compiler:* surefire:* failsafe:* resources:*": text
+      "help:effective-pom help:evaluate help:active-profiles compiler:* surefire:* failsafe:*": text
+      "resources:*": text
       "jacoco:* spotless:* checkstyle:* pmd:* spotbugs:check javadoc:* enforcer:* fmt:*": text
       "spring-boot:run quarkus:dev exec:java": text
     when:
       - {arg: "deploy deploy:* *-deploy release:* jib:build *:push", adds: publishes network}
       - {arg: "*:*", caveat: it names a plugin that Maven would fetch and run}
       - flag: >-
-          -D=exec.executable* -D=maven.ext.* -D=jvm=* -D=*executable=* -D=*argLine=*agent* -D=*argLine=*-XX:On*
-          -D=*jvmArg*agent* -D=*jvmArg*-XX:On* -D=*output*=.* -D=*output*=*/.* -D=maven.repo.*
+          -D=exec.executable* -D=maven.ext.* -D=jvm=* -D=*executable=* -D=*argLine=*agent*
+          -D=*argLine=*-XX:On* -D=*jvmArg*agent* -D=*jvmArg*-XX:On* -D=*output*=.* -D=*output*=*/.*
+          -D=maven.repo.*
         caveat: a property names another program to run or a place to write
 
   gradle|gradlew:
     effects: runs-project-code
     env: *variables
     flags: >-
-      -q|--quiet -i|--info -d|--debug -w|--warn -s|--stacktrace -S|--full-stacktrace -x|--exclude-task= --tests=
-      --continue --offline --parallel --no-parallel --daemon --no-daemon --build-cache --no-build-cache --rerun
-      --rerun-tasks --configuration-cache --no-configuration-cache --refresh-dependencies --console= --warning-mode=
-      --max-workers= -m|--dry-run --fail-fast --all --configuration= --dependency= --args= --stop --status --scan
-      --no-scan -v|--version -P|--project-prop=path -D|--system-prop=path -p|--project-dir=chdir
-      -b|--build-file=project -I|--init-script=project --write-locks
+      -q|--quiet -i|--info -d|--debug -w|--warn -s|--stacktrace -S|--full-stacktrace -x|--exclude-task=
+      --tests= --continue --offline --parallel --no-parallel --daemon --no-daemon --build-cache
+      --no-build-cache --rerun --rerun-tasks --configuration-cache --no-configuration-cache
+      --refresh-dependencies --console= --warning-mode= --max-workers= -m|--dry-run --fail-fast --all
+      --configuration= --dependency= --args= --stop --status --scan --no-scan -v|--version
+      -P|--project-prop=path -D|--system-prop=path -p|--project-dir=chdir -b|--build-file=project
+      -I|--init-script=project --write-locks
     args: text...
     grant: 1
     when:
       # Gradle takes any unique abbreviation of a task's name.
-      - {arg: "pu* *:pu* *[Pp]ublish* depl* *[Dd]eploy* up* *:up* rel* *:rel* *Push* jib *:jib", adds: publishes network}
+      - arg: "pu* *:pu* *[Pp]ublish* depl* *[Dd]eploy* up* *:up* rel* *:rel* *Push* jib *:jib"
+        adds: publishes network
       - {operands: 1, first: publishToMavenLocal, effects: runs-project-code}
       - {arg: "flywayClean *:flywayClean *[Dd]ropAll", adds: destructive}
       - {flag: --scan, adds: publishes network}
-      - {flag: -D=org.gradle.java.home* -D=*agent* -D=*-XX:On* -P=org.gradle.java.*, caveat: a property names other code to run}
+      - flag: -D=org.gradle.java.home* -D=*agent* -D=*-XX:On* -P=org.gradle.java.*
+        caveat: a property names other code to run
 
   sbt:
     effects: runs-project-code
@@ -101,7 +110,8 @@ programs:
     flags: -batch|--batch -no-colors|--no-colors --client -v
     args: unsafe...
     matching:
-      {"*[;\x01-\e]*": unsafe, "compile test clean run package doc Test/compile testQuick testOnly?* scalafmt*": text}
+      "*[;\x01-\e]*": unsafe
+      "compile test clean run package doc Test/compile testQuick testOnly?* scalafmt*": text
     when: [{arg: "*publish* *release*", adds: publishes network}]
 
   ktlint google-java-format:

@@ -1,13 +1,14 @@
-# JavaScript's compilers, linters, test runners and bundlers. Nearly all of them load configuration that is code.
+# JavaScript's compilers, linters, test runners and bundlers. Nearly all of them load configuration that is
+# code.
 version: 1
 shared:
   - &releases {arg: "*deploy* *publish* release release:* *:release", adds: publishes network}
   - &frontend
     effects: runs-project-code
     global: >-
-      -c|--config=project -m|--mode= -p|--port= --host=? -H|--hostname= --strictPort --base= -l|--logLevel= -d|--debug
-      --outDir=write-tree --emptyOutDir --sourcemap=? --minify=? --ssr=? -w|--watch --force --turbo --turbopack --no-lint
-      --fix --dir=read --file=read --quiet --verbose --max-warnings=
+      -c|--config=project -m|--mode= -p|--port= --host=? -H|--hostname= --strictPort --base= -l|--logLevel=
+      -d|--debug --outDir=write-tree --emptyOutDir --sourcemap=? --minify=? --ssr=? -w|--watch --force --turbo
+      --turbopack --no-lint --fix --dir=read --file=read --quiet --verbose --max-warnings=
     commands:
       build dev serve start preview lint check sync typecheck generate prepare info optimize:
         args: project
@@ -17,24 +18,25 @@ programs:
     effects: runs-project-code
     style: go
     flags: >-
-      -p|-project=project -b|-build -w|-watch -v|-version -init -noEmit -no* -strict* -allow* -skip* -pretty -incremental
-      -composite -declaration|-d -declarationMap -emitDeclarationOnly -sourceMap -esModuleInterop -isolatedModules
-      -resolveJsonModule -experimentalDecorators -emitDecoratorMetadata -exactOptionalPropertyTypes -checkJs
-      -downlevelIteration -verbatimModuleSyntax -ignoreConfig -t|-target= -m|-module= -moduleResolution= -lib= -jsx=
-      -types= -rootDir=list -baseUrl=list -outDir=write -outFile=write -declarationDir=write -tsBuildInfoFile=write
-      -listFiles -listFilesOnly -explainFiles -showConfig -traceResolution -diagnostics -extendedDiagnostics -clean
-      -force|-f -dry -verbose
+      -p|-project=project -b|-build -w|-watch -v|-version -init -noEmit -no* -strict* -allow* -skip* -pretty
+      -incremental -composite -declaration|-d -declarationMap -emitDeclarationOnly -sourceMap -esModuleInterop
+      -isolatedModules -resolveJsonModule -experimentalDecorators -emitDecoratorMetadata
+      -exactOptionalPropertyTypes -checkJs -downlevelIteration -verbatimModuleSyntax -ignoreConfig -t|-target=
+      -m|-module= -moduleResolution= -lib= -jsx= -types= -rootDir=list -baseUrl=list -outDir=write
+      -outFile=write -declarationDir=write -tsBuildInfoFile=write -listFiles -listFilesOnly -explainFiles
+      -showConfig -traceResolution -diagnostics -extendedDiagnostics -clean -force|-f -dry -verbose
     args: project...
     matching: {"true": text, "false": text, "@*": unsafe}
 
   eslint stylelint oxlint standard xo:
     effects: runs-project-code
     flags: >-
-      --fix --fix-dry-run --fix-type= -c|--config=project --no-eslintrc --no-config-lookup --ext= --rule= --env=
-      --global= --parser=project --parser-options= --plugin=project --ignore-path=read --ignore-pattern= --no-ignore
-      --quiet --max-warnings= -f|--format|--formatter=project -o|--output-file=write --color --no-color --cache --no-cache
-      --cache-location=write --no-inline-config --report-unused-disable-directives --no-error-on-unmatched-pattern
-      --no-warn-ignored --print-config=list --stdin --stdin-filename= --debug --type-aware --deny-warnings
+      --fix --fix-dry-run --fix-type= -c|--config=project --no-eslintrc --no-config-lookup --ext= --rule=
+      --env= --global= --parser=project --parser-options= --plugin=project --ignore-path=read
+      --ignore-pattern= --no-ignore --quiet --max-warnings= -f|--format|--formatter=project
+      -o|--output-file=write --color --no-color --cache --no-cache --cache-location=write --no-inline-config
+      --report-unused-disable-directives --no-error-on-unmatched-pattern --no-warn-ignored --print-config=list
+      --stdin --stdin-filename= --debug --type-aware --deny-warnings
     args: read...
     when: [{flag: --fix, args: edit...}]
 
@@ -42,8 +44,9 @@ programs:
     effects: runs-project-code
     flags: >-
       -w|--write -c|--check -l|--list-different -u|--ignore-unknown --config=project --plugin=project
-      --ignore-path=read --log-level|--loglevel= --parser= --print-width= --tab-width= --use-tabs --single-quote
-      --trailing-comma= --end-of-line= --prose-wrap= --no-* --cache --stdin-filepath= --find-config-path=list
+      --ignore-path=read --log-level|--loglevel= --parser= --print-width= --tab-width= --use-tabs
+      --single-quote --trailing-comma= --end-of-line= --prose-wrap= --no-* --cache --stdin-filepath=
+      --find-config-path=list
     args: read...
     when: [{flag: -w, args: edit...}]
 
@@ -52,8 +55,9 @@ programs:
     commands:
       check lint format ci:
         flags: >-
-          --write|--fix|--apply --unsafe --apply-unsafe --staged --changed --since= --only= --skip= --reporter= --colors=
-          --max-diagnostics= --diagnostic-level= --error-on-warnings --no-errors-on-unmatched --config-path=read --verbose
+          --write|--fix|--apply --unsafe --apply-unsafe --staged --changed --since= --only= --skip=
+          --reporter= --colors= --max-diagnostics= --diagnostic-level= --error-on-warnings
+          --no-errors-on-unmatched --config-path=read --verbose
         args: read...
         default: .
         when: [{flag: --write --apply-unsafe, args: edit...}]
@@ -69,10 +73,11 @@ programs:
     style: open
     flags: >-
       -t|--testNamePattern= --testPathPattern|--testPathPatterns= --testPathIgnorePatterns= --testTimeout=
-      -w|--maxWorkers= -i|--runInBand -u|--updateSnapshot -c|--config=project --rootDir=project --roots=project
-      --projects=project --outputFile|--output-file=write --coverageDirectory|--coverage-directory=write-tree
-      --cacheDirectory|--cache-directory=write-tree --collectCoverageFrom= --globalSetup=project --globalTeardown=project
-      --setupFiles=project --setupFilesAfterEnv=project --reporters=project --runner=project --testRunner=project
+      -w|--maxWorkers= -i|--runInBand -u|--updateSnapshot -c|--config=project --rootDir=project
+      --roots=project --projects=project --outputFile|--output-file=write
+      --coverageDirectory|--coverage-directory=write-tree --cacheDirectory|--cache-directory=write-tree
+      --collectCoverageFrom= --globalSetup=project --globalTeardown=project --setupFiles=project
+      --setupFilesAfterEnv=project --reporters=project --runner=project --testRunner=project
       --env|--testEnvironment=project --selectProjects= --shard=
     args: project...
     when: [{flag: "-c={*", caveat: its configuration is given inline}]
@@ -82,22 +87,25 @@ programs:
     style: open
     flags: >-
       -t|--testNamePattern= -c|--config=project -r|--root=project --dir=project --project= --reporter=project
-      --outputFile=write --outputFile.*=write(after=) --coverage.reportsDirectory=write-tree --environment= --pool=
-      --testTimeout= --bail= --retry= --shard= --exclude= --mode= -u|--update -w|--watch --api*=unsafe --execArgv=unsafe
+      --outputFile=write --outputFile.*=write(after=) --coverage.reportsDirectory=write-tree --environment=
+      --pool= --testTimeout= --bail= --retry= --shard= --exclude= --mode= -u|--update -w|--watch --api*=unsafe
+      --execArgv=unsafe
     args: project...
     matching: {run: text, watch: text, related: text, bench: text, list: text, init: unsafe}
 
   mocha|_mocha ava jasmine tap:
     effects: runs-project-code
     flags: >-
-      -g|--grep= -f|--fgrep= -i|--invert -m|--match= --filter= -t|--timeout= -b|--bail --exit --recursive -w|--watch
-      -p|--parallel -j|--jobs= -R|--reporter=project -r|--require=project --file=project --config=project --spec=project
-      --extension= --ignore|--exclude= --retries= --full-trace --forbid-only -u|--ui= --color --no-* --verbose --serial
+      -g|--grep= -f|--fgrep= -i|--invert -m|--match= --filter= -t|--timeout= -b|--bail --exit --recursive
+      -w|--watch -p|--parallel -j|--jobs= -R|--reporter=project -r|--require=project --file=project
+      --config=project --spec=project --extension= --ignore|--exclude= --retries= --full-trace --forbid-only
+      -u|--ui= --color --no-* --verbose --serial
     args: project...
 
   nyc c8:
     effects: runs-project-code
-    flags: -r|--reporter= --all --check-coverage --lines= --include= --exclude= --report-dir|--reports-dir=write
+    flags: >-
+      -r|--reporter= --all --check-coverage --lines= --include= --exclude= --report-dir|--reports-dir=write
     args: command
     commands: {report check-coverage: {flags: -r|--reporter= --lines=}}
 
@@ -106,9 +114,10 @@ programs:
       test:
         effects: runs-project-code
         flags: >-
-          -g|--grep= --grep-invert= --project= -c|--config=project --reporter=project(each,) -j|--workers= --retries=
-          --repeat-each= --timeout= --max-failures= -x --headed --list --last-failed --only-changed=? --shard= --trace=
-          -u|--update-snapshots=? --output=write-tree --quiet --forbid-only --fully-parallel --browser=
+          -g|--grep= --grep-invert= --project= -c|--config=project --reporter=project(each,) -j|--workers=
+          --retries= --repeat-each= --timeout= --max-failures= -x --headed --list --last-failed
+          --only-changed=? --shard= --trace= -u|--update-snapshots=? --output=write-tree --quiet --forbid-only
+          --fully-parallel --browser=
         args: project(before:)...
       install install-deps: {effects: installs network, style: open, args: text...}
 
@@ -116,7 +125,9 @@ programs:
     commands:
       run:
         effects: runs-project-code
-        flags: -s|--spec=project(each,) --e2e --component --headless --headed -C|--config-file=project -q|--quiet --record
+        flags: >-
+          -s|--spec=project(each,) --e2e --component --headless --headed -C|--config-file=project -q|--quiet
+          --record
         when: [{flag: --record, adds: publishes network}]
       install: installs network
 
@@ -135,22 +146,24 @@ programs:
   webpack|webpack-cli rollup tsup:
     effects: runs-project-code
     flags: >-
-      -c|--config=?project --mode= --env= -w|--watch --progress --stats= -f|--format= --dts --minify --sourcemap --clean
-      -o|--file|--output-path=write -d|--dir|--out-dir=write-tree
+      -c|--config=?project --mode= --env= -w|--watch --progress --stats= -f|--format= --dts --minify
+      --sourcemap --clean -o|--file|--output-path=write -d|--dir|--out-dir=write-tree
     args: project...
 
   esbuild:
     effects: runs-project-code
     flags: >-
-      --bundle --minify --sourcemap=? --splitting --platform=? --format=? --target=? --packages=? --external:* --define:*
-      --loader:* --jsx=? --log-level=? --analyze=? --outfile=write --outdir=write --metafile=write --tsconfig=read
+      --bundle --minify --sourcemap=? --splitting --platform=? --format=? --target=? --packages=? --external:*
+      --define:* --loader:* --jsx=? --log-level=? --analyze=? --outfile=write --outdir=write --metafile=write
+      --tsconfig=read
     args: read...
 
   tailwindcss postcss babel swc typedoc:
     effects: runs-project-code
     flags: >-
-      -i|--input=read -o|--output|--out-file=write -d|--dir|--out-dir|--out=write -c|--config|--config-file=project
-      -w|--watch -m|--minify -x|--extensions= --source-maps --copy-files --tsconfig=project
+      -i|--input=read -o|--output|--out-file=write -d|--dir|--out-dir|--out=write
+      -c|--config|--config-file=project -w|--watch -m|--minify -x|--extensions= --source-maps --copy-files
+      --tsconfig=project
     args: read...
 
   storybook:
@@ -161,35 +174,44 @@ programs:
 
   svelte-check knip depcheck madge tsd publint:
     effects: runs-project-code
-    flags: --tsconfig=project --threshold= --output= --production --reporter=project --circular --extensions= --json
+    flags: >-
+      --tsconfig=project --threshold= --output= --production --reporter=project --circular --extensions=
+      --json
     args: read...
 
   turbo:
     effects: runs-project-code
     flags: >-
-      -F|--filter= --affected --force --continue=? --concurrency= --parallel --only --no-cache --no-daemon --cache-dir=write
-      --dry-run|--dry=? --output-logs= --log-order= --ui= --cwd=chdir
+      -F|--filter= --affected --force --continue=? --concurrency= --parallel --only --no-cache --no-daemon
+      --cache-dir=write --dry-run|--dry=? --output-logs= --log-order= --ui= --cwd=chdir
     args: path...
     when:
       - *releases
-      - {first: login logout link unlink gen generate prune, caveat: it does more than run the project's tasks}
+      - first: login logout link unlink gen generate prune
+        caveat: it does more than run the project's tasks
 
   nx:
     effects: runs-project-code
     flags: >-
-      -t|--target|--targets= -p|--projects= -c|--configuration= --all --base= --head= --exclude= --parallel=? --verbose
-      --skip-nx-cache|--skipNxCache --output-style= --json --watch --coverage --fix --testFile=project --testPathPattern=
+      -t|--target|--targets= -p|--projects= -c|--configuration= --all --base= --head= --exclude= --parallel=?
+      --verbose --skip-nx-cache|--skipNxCache --output-style= --json --watch --coverage --fix
+      --testFile=project --testPathPattern=
     args: path...
     when:
       - *releases
       - {flag: -t=*deploy* -t=*publish* -t=*release*, adds: publishes network}
       - {first: add init migrate, adds: installs network}
-      - {first: "exec g generate connect* import login watch", caveat: it does more than run the project's tasks}
+      - first: "exec g generate connect* import login watch"
+        caveat: it does more than run the project's tasks
 
   lerna changeset:
     commands:
       list|ls changed status: {effects: runs-project-code, flags: --json --all --since= --verbose}
-      run: {effects: runs-project-code, flags: --scope= --since= --stream --parallel, args: path..., when: [*releases]}
+      run:
+        effects: runs-project-code
+        flags: --scope= --since= --stream --parallel
+        args: path...
+        when: [*releases]
       publish: {effects: publishes network, style: open, args: text...}
 
   prisma drizzle-kit:
@@ -206,7 +228,10 @@ programs:
 
   cross-env: {harmless: true, effects: reads-only, args: command, matching: {"*=*": assign}}
 
-  rimraf: {effects: writes, args: delete-tree..., when: [{arg: "*[*?{[]*", caveat: it expands patterns itself}]}
+  rimraf:
+    effects: writes
+    args: delete-tree...
+    when: [{arg: "*[*?{[]*", caveat: it expands patterns itself}]
 
   vercel netlify wrangler firebase flyctl|fly heroku serverless|sls semantic-release gh-pages:
     {effects: publishes network, style: open, args: text...}

@@ -2,27 +2,31 @@
 version: 1
 shared:
   - &variables
-    {NODE_ENV: text, NODE_NO_WARNINGS: text, NODE_DEBUG: text, NODE_PATH: "project(each:)", NODE_V8_COVERAGE: write,
-     NODE_OPTIONS: unsafe, "npm_config_*": unsafe, "NPM_CONFIG_*": unsafe, "pnpm_config_*": unsafe, "YARN_*": unsafe,
-     "BUN_*": unsafe, "COREPACK_*": unsafe}
+    {NODE_ENV: text, NODE_NO_WARNINGS: text, NODE_DEBUG: text, NODE_PATH: "project(each:)",
+     NODE_V8_COVERAGE: write, NODE_OPTIONS: unsafe, "npm_config_*": unsafe, "NPM_CONFIG_*": unsafe,
+     "pnpm_config_*": unsafe, "YARN_*": unsafe, "BUN_*": unsafe, "COREPACK_*": unsafe}
   - &installs {effects: installs network, style: open, args: text...}
   - &publishes {effects: publishes network, style: open, args: text...}
   # What a script does is the project's business, but some names say that it reaches beyond the project.
   - &releases
-    first: "*deploy* *publish* release release[:-]* [!b]*:release ship upload* *:upload push *:push *migrate*prod*"
+    first: >-
+      *deploy* *publish* release release[:-]* [!b]*:release ship upload* *:upload push *:push *migrate*prod*
     adds: publishes network
   - &resets {first: "*reset* *drop *drop[:-]* *destroy* *wipe* *nuke*", adds: destructive}
   - &script {effects: runs-project-code, args: text path..., grant: 1, when: [*releases, *resets]}
-  # The tools that a project keeps among its own dependencies. A rule that allows one also covers the launcher.
+  # The tools that a project keeps among its own dependencies. A rule that allows one also covers the
+  # launcher.
   - &project-tool
     first: >-
       tsc vue-tsc tsx ts-node vite-node eslint stylelint oxlint prettier biome @biomejs/biome markdownlint
-      markdownlint-cli2 jest vitest mocha ava nyc c8 playwright cypress vite next nuxt nuxi astro svelte-kit svelte-check
-      react-scripts ng nest webpack rollup tsup esbuild knip turbo nx lerna changeset prisma drizzle-kit cross-env rimraf
-      jasmine madge depcheck tsd publint tailwindcss postcss babel swc typedoc storybook lint-staged
+      markdownlint-cli2 jest vitest mocha ava nyc c8 playwright cypress vite next nuxt nuxi astro svelte-kit
+      svelte-check react-scripts ng nest webpack rollup tsup esbuild knip turbo nx lerna changeset prisma
+      drizzle-kit cross-env rimraf jasmine madge depcheck tsd publint tailwindcss postcss babel swc typedoc
+      storybook lint-staged
     effects: runs-project-code
     harmless: true
-  # pnpm, Yarn and Bun take a word that names no script for a program, so only the usual names count as scripts.
+  # pnpm, Yarn and Bun take a word that names no script for a program, so only the usual names count as
+  # scripts.
   - &script-or-program
     effects: runs-project-code
     style: ordered
@@ -31,9 +35,9 @@ shared:
       - *project-tool
       - &usual-script
         first: >-
-          build test lint format fmt check typecheck type-check check-types types dev start serve preview clean compile
-          coverage unit e2e bench docs generate codegen storybook verify validate fix build-* test-* lint-* format-* check-*
-          [a-z]*:*
+          build test lint format fmt check typecheck type-check check-types types dev start serve preview
+          clean compile coverage unit e2e bench docs generate codegen storybook verify validate fix build-*
+          test-* lint-* format-* check-* [a-z]*:*
         args: text path...
       - &source-file {first: "*.js *.mjs *.cjs *.jsx *.ts *.mts *.tsx", args: script}
       - *releases
@@ -41,22 +45,30 @@ shared:
   - &queries
     effects: reads-only
     style: plain
-    flags: --depth= -a|--all -l|--long -p|--parseable -g|--global --prod|--production -D|--dev --omit= --pattern=
+    flags: >-
+      --depth= -a|--all -l|--long -p|--parseable -g|--global --prod|--production -D|--dev --omit= --pattern=
     args: text...
   - &registry-queries
-    {effects: reads-only network, style: plain, flags: --audit-level= --omit= --prod|--production, args: text...}
+    effects: reads-only network
+    style: plain
+    flags: --audit-level= --omit= --prod|--production
+    args: text...
   - &node-flags >-
-    -r|--require=project --import=project --loader|--experimental-loader=project -e|--eval=code -p|--print=code
-    -c|--check -v|--version -C|--conditions= --env-file=read --env-file-if-exists=read --input-type= --watch
-    --watch-path=list --enable-source-maps --expose-gc --no-warnings --no-deprecation --disable-warning= --trace-warnings
-    --trace-deprecation --trace-uncaught --throw-deprecation --unhandled-rejections= --preserve-symlinks --stack-size=?
-    --max-old-space-size|--max_old_space_size=? --stack-trace-limit=? --cpu-prof --heap-prof --prof --no-experimental-*
-    --experimental-vm-modules --experimental-strip-types --experimental-transform-types --experimental-test-coverage
+    -r|--require=project --import=project --loader|--experimental-loader=project -e|--eval=code
+    -p|--print=code -c|--check -v|--version -C|--conditions= --env-file=read --env-file-if-exists=read
+    --input-type= --watch --watch-path=list --enable-source-maps --expose-gc --no-warnings --no-deprecation
+    --disable-warning= --trace-warnings --trace-deprecation --trace-uncaught --throw-deprecation
+    --unhandled-rejections= --preserve-symlinks --stack-size=? --max-old-space-size|--max_old_space_size=?
+    --stack-trace-limit=? --cpu-prof --heap-prof --prof --no-experimental-* --experimental-vm-modules
+    --experimental-strip-types --experimental-transform-types --experimental-test-coverage
     --experimental-test-module-mocks --experimental-specifier-resolution=? --experimental-require-module
-    --experimental-sqlite --test --test-only --test-force-exit --test-concurrency= --test-name-pattern= --test-timeout=
-    --test-skip-pattern= --test-reporter=project --test-reporter-destination=write --test-update-snapshots
+    --experimental-sqlite --test --test-only --test-force-exit --test-concurrency= --test-name-pattern=
+    --test-timeout= --test-skip-pattern= --test-reporter=project --test-reporter-destination=write
+    --test-update-snapshots
   - &inline-module
-    flag: --import=data:* --loader=data:* --test-reporter=data:* --import=file:* --loader=file:* --test-reporter=file:*
+    flag: >-
+      --import=data:* --loader=data:* --test-reporter=data:* --import=file:* --loader=file:*
+      --test-reporter=file:*
     caveat: it loads code from a URL
 programs:
   node|nodejs:
@@ -86,9 +98,9 @@ programs:
   npm:
     env: *variables
     global: >-
-      --prefix|-C=chdir -w|--workspace= --workspaces|--ws -ws --include-workspace-root --if-present -s|--silent
-      -q|--quiet --loglevel= --verbose --json --color --no-color --no-progress --ignore-scripts --foreground-scripts
-      --offline --script-shell=unsafe --node-options=unsafe
+      --prefix|-C=chdir -w|--workspace= --workspaces|--ws -ws --include-workspace-root --if-present
+      -s|--silent -q|--quiet --loglevel= --verbose --json --color --no-color --no-progress --ignore-scripts
+      --foreground-scripts --offline --script-shell=unsafe --node-options=unsafe
     flags: -v|--version
     when: [{flag: -v, effects: reads-only}]
     commands:
@@ -120,7 +132,10 @@ programs:
         flags: --dry-run --pack-destination=write
         args: text...
         when: [{operands: 1+, adds: installs network}]
-      version: {effects: runs-project-code writes, flags: --no-git-tag-version -m|--message= --preid=, args: text}
+      version:
+        effects: runs-project-code writes
+        flags: --no-git-tag-version -m|--message= --preid=
+        args: text
       init|create:
         effects: writes
         flags: -y|--yes --scope=
@@ -137,8 +152,8 @@ programs:
     effects: installs network
     env: *variables
     flags: >-
-      -y|--yes --no|--no-install -p|--package= -c|--call=shell -q|--quiet -s|--silent --offline --prefer-offline
-      -w|--workspace= --bun
+      -y|--yes --no|--no-install -p|--package= -c|--call=shell -q|--quiet -s|--silent --offline
+      --prefer-offline -w|--workspace= --bun
     args: tool
     when: [*project-tool, *named-package]
 
@@ -148,8 +163,9 @@ programs:
     <<: *script-or-program
     env: *variables
     global: >-
-      -C|--dir=chdir -F|--filter= -r|--recursive -w|--workspace-root -s|--silent --if-present --parallel --stream
-      --no-bail --reporter= --workspace-concurrency= --aggregate-output --loglevel= --json --color --no-color
+      -C|--dir=chdir -F|--filter= -r|--recursive -w|--workspace-root -s|--silent --if-present --parallel
+      --stream --no-bail --reporter= --workspace-concurrency= --aggregate-output --loglevel= --json --color
+      --no-color
     flags: -v|--version
     commands:
       run|run-script: *script
@@ -159,7 +175,8 @@ programs:
       list|ls|ll why root bin licenses help: *queries
       view|info outdated audit: *registry-queries
       pack: {flags: --pack-destination=write}
-      install|i add update|up|upgrade remove|rm|uninstall|un link|ln rebuild|rb dedupe prune fetch create: *installs
+      install|i add update|up|upgrade remove|rm|uninstall|un: *installs
+      link|ln rebuild|rb dedupe prune fetch create: *installs
       import unlink patch patch-commit approve-builds env setup self-update: *installs
       publish: *publishes
 
@@ -191,7 +208,9 @@ programs:
           list info: *queries
           run: *script-or-program
           foreach:
-            flags: -A|--all -p|--parallel -t|--topological -R|--recursive -v|--verbose --include= --exclude= --since=?
+            flags: >-
+              -A|--all -p|--parallel -t|--topological -R|--recursive -v|--verbose --include= --exclude=
+              --since=?
             commands: {run: *script-or-program}
       list why bin help: *queries
       info outdated audit: *registry-queries
@@ -201,19 +220,22 @@ programs:
   bun:
     <<: *script-or-program
     env: *variables
-    global: --cwd=chdir -F|--filter= --silent -b|--bun --watch --hot --smol --env-file=read -r|--preload=project
+    global: >-
+      --cwd=chdir -F|--filter= --silent -b|--bun --watch --hot --smol --env-file=read -r|--preload=project
     flags: -e|--eval=code -p|--print=code -v|--version
     commands:
       run: *script-or-program
       test:
         style: plain
         flags: >-
-          -t|--test-name-pattern= --timeout= --bail=? --coverage --coverage-reporter= -u|--update-snapshots --only --todo
-          --rerun-each= --reporter= --reporter-outfile=write
+          -t|--test-name-pattern= --timeout= --bail=? --coverage --coverage-reporter= -u|--update-snapshots
+          --only --todo --rerun-each= --reporter= --reporter-outfile=write
         args: project...
       build:
         style: plain
-        flags: --outdir=write --outfile=write --target= --format= --minify --sourcemap=? --compile --splitting --external=
+        flags: >-
+          --outdir=write --outfile=write --target= --format= --minify --sourcemap=? --compile --splitting
+          --external=
         args: project...
       x: {effects: installs network, args: tool, when: [*project-tool]}
       pm: {commands: {ls bin: *queries}}
@@ -224,8 +246,8 @@ programs:
   deno:
     effects: runs-project-code
     global: >-
-      -A|--allow-all --allow-* --deny-* -R -W -N -E --unstable* -q|--quiet -c|--config=project --no-check --check
-      --watch --no-lock --frozen --cached-only --env-file=?read
+      -A|--allow-all --allow-* --deny-* -R -W -N -E --unstable* -q|--quiet -c|--config=project --no-check
+      --check --watch --no-lock --frozen --cached-only --env-file=?read
     commands:
       run serve: {args: script, when: [&remote-module {arg: "*://* npm:* jsr:*", adds: installs network}]}
       test bench check:

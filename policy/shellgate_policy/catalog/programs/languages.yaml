@@ -19,7 +19,10 @@ programs:
   bundle|bundler:
     env: {"BUNDLE_*": unsafe}
     commands:
-      exec|e: {effects: runs-project-code, args: command, when: [{first: rspec rake rails rubocop, harmless: true}]}
+      exec|e:
+        effects: runs-project-code
+        args: command
+        when: [{first: rspec rake rails rubocop, harmless: true}]
       list show info check platform version: {effects: runs-project-code, flags: --path --paths, args: text}
       outdated: reads-only network
       install update add remove lock: *installs
@@ -34,20 +37,25 @@ programs:
   rspec:
     effects: runs-project-code
     flags: >-
-      -e|--example= -t|--tag= -f|--format= -o|--out=write -r|--require=project -I=project --fail-fast=? --only-failures
-      --next-failure --seed= --order= -b|--backtrace -p|--profile=? --color --no-color --dry-run
+      -e|--example= -t|--tag= -f|--format= -o|--out=write -r|--require=project -I=project --fail-fast=?
+      --only-failures --next-failure --seed= --order= -b|--backtrace -p|--profile=? --color --no-color
+      --dry-run
     args: project(before:)...
 
   rubocop standardrb:
     effects: runs-project-code
-    flags: -a|--autocorrect|--fix -A|--autocorrect-all --only= --except= -f|--format= -c|--config=project -P|--parallel -D
+    flags: >-
+      -a|--autocorrect|--fix -A|--autocorrect-all --only= --except= -f|--format= -c|--config=project
+      -P|--parallel -D
     args: read...
     when: [{flag: -a -A, args: edit...}]
 
   rails:
     effects: runs-project-code
     commands:
-      test|t test:system test:all: {flags: -n|--name= -v|--verbose -b -f|--fail-fast, args: project(before:)...}
+      test|t test:system test:all:
+        flags: -n|--name= -v|--verbose -b -f|--fail-fast
+        args: project(before:)...
       routes about zeitwerk:check db:migrate db:migrate:status db:create db:prepare db:seed db:test:prepare:
         flags: -g|--grep= -c|--controller=
       generate|g: {style: open, args: text...}
@@ -60,7 +68,10 @@ programs:
     flags: -e|-E=code -I=project -M|-m=code -c -w -W -T -v -n -p -a -l -0 -7 -i=?
     when: *one-liners
 
-  prove: {effects: runs-project-code, flags: -l|--lib -b|--blib -r|--recurse -v|--verbose -j= -I=project, args: project...}
+  prove:
+    effects: runs-project-code
+    flags: -l|--lib -b|--blib -r|--recurse -v|--verbose -j= -I=project
+    args: project...
 
   php:
     <<: *interpreter
@@ -68,7 +79,8 @@ programs:
     when:
       - {flag: -l, effects: reads-only, args: read...}
       - {flag: -v -m --ini, operands: 0, effects: reads-only, args: text}
-      - {flag: -d=*_file* -d=*extension* -d=*_path* -d=*log* -d=*preload*, caveat: a setting loads or writes other files}
+      - flag: -d=*_file* -d=*extension* -d=*_path* -d=*log* -d=*preload*
+        caveat: a setting loads or writes other files
       - {first: "*artisan", arg: "migrate:fresh migrate:re* migrate:rollback db:wipe", adds: destructive}
       - {first: "*artisan", arg: tinker db, caveat: it runs code from its arguments or its input}
 
@@ -76,7 +88,9 @@ programs:
     effects: runs-project-code
     global: -d|--working-dir=chdir -n|--no-interaction -q|--quiet --no-ansi
     commands:
-      show|info validate why licenses dump-autoload|dumpautoload: {flags: -o --strict -t|--tree, args: text...}
+      show|info validate why licenses dump-autoload|dumpautoload:
+        flags: -o --strict -t|--tree
+        args: text...
       test lint analyse check: {args: path...}
       run-script|run: {args: text path..., grant: 1, when: [*releases]}
       install|i update|u require remove create-project global: *installs
@@ -84,8 +98,9 @@ programs:
   phpunit pest phpstan psalm phpcs phpcbf php-cs-fixer pint:
     effects: runs-project-code
     flags: >-
-      --filter= --testsuite= --group= --testdox --stop-on-failure --colors=? -c|--configuration=project -l|--level=
-      --memory-limit= --no-progress --no-coverage --coverage-text --standard=project --dry-run --diff --test -v
+      --filter= --testsuite= --group= --testdox --stop-on-failure --colors=? -c|--configuration=project
+      -l|--level= --memory-limit= --no-progress --no-coverage --coverage-text --standard=project --dry-run
+      --diff --test -v
     args: project...
 
   dotnet:
@@ -96,9 +111,9 @@ programs:
       # `publish` only fills a local folder.
       build test run clean pack publish format:
         flags: >-
-          -c|--configuration= -f|--framework= -r|--runtime= -o|--output=write -v|--verbosity= --no-restore --no-build
-          --nologo --no-incremental --project=project --filter= -l|--logger=path --collect= --results-directory=write
-          --list-tests --verify-no-changes --self-contained
+          -c|--configuration= -f|--framework= -r|--runtime= -o|--output=write -v|--verbosity= --no-restore
+          --no-build --nologo --no-incremental --project=project --filter= -l|--logger=path --collect=
+          --results-directory=write --list-tests --verify-no-changes --self-contained
         args: project...
         matching: {"/[a-z]*:*": unsafe}
       list sln: {args: path...}
@@ -109,12 +124,13 @@ programs:
     effects: runs-project-code
     commands:
       build test run:
-        {flags: -c|--configuration= --filter= --parallel --target= --product= -v --package-path=chdir, args: path...}
+        flags: -c|--configuration= --filter= --parallel --target= --product= -v --package-path=chdir
+        args: path...
 
   zig:
     effects: runs-project-code
     commands:
-      build: {flags: -D=path --summary= --release=? -p|--prefix=write, args: path..., when: [*releases]}
+      build: {flags: "-D=path --summary= --release=? -p|--prefix=write", args: path..., when: [*releases]}
       test run: {flags: -O= --test-filter=, args: project path...}
       fmt: {effects: writes, flags: --check, args: edit...}
       version env: reads-only
@@ -123,7 +139,8 @@ programs:
     effects: runs-project-code
     commands:
       compile test format credo dialyzer:
-        flags: --force --warnings-as-errors --check-formatted --strict --only= --exclude= --failed --trace --cover
+        flags: >-
+          --force --warnings-as-errors --check-formatted --strict --only= --exclude= --failed --trace --cover
         args: project(before:)...
       deps.get deps.update: *installs
       hex.publish: *publishes

@@ -4,8 +4,8 @@ programs:
   shellcheck:
     effects: reads-only
     flags: >-
-      -a|--check-sourced -x|--external-sources -C|--color=? -e|--exclude= -i|--include= -f|--format= -o|--enable=
-      -P|--source-path= -s|--shell= -S|--severity= --norc --rcfile=read -V|--version
+      -a|--check-sourced -x|--external-sources -C|--color=? -e|--exclude= -i|--include= -f|--format=
+      -o|--enable= -P|--source-path= -s|--shell= -S|--severity= --norc --rcfile=read -V|--version
     args: read...
 
   shfmt:
@@ -15,12 +15,21 @@ programs:
     args: read...
     when: [{flag: -w, args: edit...}]
 
-  bats: {effects: runs-project-code, flags: -f|--filter= -r|--recursive -t|--tap -T|--timing -j|--jobs=, args: project...}
+  bats:
+    effects: runs-project-code
+    flags: -f|--filter= -r|--recursive -t|--tap -T|--timing -j|--jobs=
+    args: project...
 
   yamllint hadolint:
-    {effects: reads-only, flags: -c|--config|--config-file=read -d= -f|--format= -s|--strict --ignore=, args: read...}
+    effects: reads-only
+    flags: -c|--config|--config-file=read -d= -f|--format= -s|--strict --ignore=
+    args: read...
 
-  actionlint: {effects: reads-only, style: go, flags: -color -no-color -oneline -verbose -ignore= -format=, args: read...}
+  actionlint:
+    effects: reads-only
+    style: go
+    flags: -color -no-color -oneline -verbose -ignore= -format=
+    args: read...
 
   buf:
     global: --path=list --exclude-path= --error-format= --config=path -v|--verbose --debug
@@ -45,13 +54,16 @@ programs:
   protoc|python:grpc_tools.protoc:
     effects: writes
     flags: >-
-      -I|--proto_path=list -o|--descriptor_set_out=write --include_imports --include_source_info --decode= --decode_raw
-      --encode= --experimental_allow_proto3_optional --plugin=unsafe --cpp_out=write --java_out=write --kotlin_out=write
-      --csharp_out=write --ruby_out=write --python_out=write --pyi_out=write --grpc_python_out=write --mypy_out=write
-      --go_out=write --go_opt= --go-grpc_out=write --go-grpc_opt=
+      -I|--proto_path=list -o|--descriptor_set_out=write --include_imports --include_source_info --decode=
+      --decode_raw --encode= --experimental_allow_proto3_optional --plugin=unsafe --cpp_out=write
+      --java_out=write --kotlin_out=write --csharp_out=write --ruby_out=write --python_out=write
+      --pyi_out=write --grpc_python_out=write --mypy_out=write --go_out=write --go_opt= --go-grpc_out=write
+      --go-grpc_opt=
     args: read...
     matching: {"@*": unsafe}
-    when: [{flag: --go_out=*:* --go-grpc_out=*:* --python_out=*:* --cpp_out=*:* --java_out=*:*, caveat: an output folder is mixed with options}]
+    when:
+      - flag: --go_out=*:* --go-grpc_out=*:* --python_out=*:* --cpp_out=*:* --java_out=*:*
+        caveat: an output folder is mixed with options
 
 examples: |
   shellcheck -x run.sh                     => reads-only, read run.sh

@@ -8,8 +8,9 @@ shared:
   - &install
     <<: *installs
     flags: >-
-      -r|--requirement=read -c|--constraint=read -e|--editable=location -t|--target=write --prefix=write --root=write
-      -i|--index-url=url --extra-index-url=url -f|--find-links=location -U|--upgrade --user --break-system-packages
+      -r|--requirement=read -c|--constraint=read -e|--editable=location -t|--target=write --prefix=write
+      --root=write -i|--index-url=url --extra-index-url=url -f|--find-links=location -U|--upgrade --user
+      --break-system-packages
     args: location...
   - &pip-queries
     effects: reads-only
@@ -21,12 +22,14 @@ shared:
   - &python-file {first: "*.py -", args: script}
   # These run the project anyway, so a rule that allows one of them also covers the launcher.
   - &project-tool
-    {first: "pytest python python3 mypy pyright ruff black flake8 pylint coverage tox nox pre-commit", harmless: true}
+    first: "pytest python python3 mypy pyright ruff black flake8 pylint coverage tox nox pre-commit"
+    harmless: true
   - &releases {first: "*deploy* *publish* release* upload*", adds: publishes network}
 programs:
   pip|pip3|pip3.*|python:pip:
     env: {PIP_DISABLE_PIP_VERSION_CHECK: text, "PIP_*": unsafe}
-    global: -q|--quiet -v|--verbose --no-color --disable-pip-version-check --no-cache-dir --isolated --no-input
+    global: >-
+      -q|--quiet -v|--verbose --no-color --disable-pip-version-check --no-cache-dir --isolated --no-input
     commands:
       list show freeze check inspect debug help: *pip-queries
       index: {effects: reads-only network, args: text...}
@@ -35,18 +38,24 @@ programs:
       cache: {commands: {dir info list: reads-only}}
 
   uv|python:uv:
-    env: {UV_CACHE_DIR: write, UV_NO_SYNC: text, UV_FROZEN: text, UV_OFFLINE: text, UV_LINK_MODE: text, "UV_*": unsafe}
+    env:
+      UV_CACHE_DIR: write
+      UV_NO_SYNC: text
+      UV_FROZEN: text
+      UV_OFFLINE: text
+      UV_LINK_MODE: text
+      "UV_*": unsafe
     global: >-
-      -q|--quiet -v|--verbose --color= --offline --no-progress -n|--no-cache --cache-dir=write --directory=chdir
-      --project=project --frozen --locked -p|--python=project --no-config --native-tls
+      -q|--quiet -v|--verbose --color= --offline --no-progress -n|--no-cache --cache-dir=write
+      --directory=chdir --project=project --frozen --locked -p|--python=project --no-config --native-tls
     commands:
       help: reads-only
       run:
         effects: runs-project-code
         flags: >-
-          -m|--module=module --extra= --all-extras --group= --all-groups --only-group= --no-group= --dev --no-dev
-          --package= --all-packages --no-sync --no-project --active --isolated --exact --env-file=read
-          -w|--with= --with-editable=project --with-requirements=read -s|--script
+          -m|--module=module --extra= --all-extras --group= --all-groups --only-group= --no-group= --dev
+          --no-dev --package= --all-packages --no-sync --no-project --active --isolated --exact
+          --env-file=read -w|--with= --with-editable=project --with-requirements=read -s|--script
         args: command
         when:
           - *project-tool
@@ -62,12 +71,24 @@ programs:
         when: [{flag: --check --offline --locked, effects: runs-project-code}]
       tree export:
         effects: runs-project-code
-        flags: -d|--depth= --package= --invert --no-dev --all-extras --format= --no-hashes -o|--output-file=write
+        flags: >-
+          -d|--depth= --package= --invert --no-dev --all-extras --format= --no-hashes -o|--output-file=write
       version: {effects: writes, flags: --short --bump= --dry-run, args: text, touches: edit pyproject.toml}
-      build: {effects: runs-project-code, flags: --sdist --wheel --package= --all -o|--out-dir=write, args: project}
-      init: {effects: writes, flags: --name= --app --lib --package --bare --no-readme, args: write, default: .}
+      build:
+        effects: runs-project-code
+        flags: --sdist --wheel --package= --all -o|--out-dir=write
+        args: project
+      init:
+        effects: writes
+        flags: --name= --app --lib --package --bare --no-readme
+        args: write
+        default: .
       # It replaces an environment that is already there.
-      venv: {effects: writes, flags: --system-site-packages --allow-existing, args: write-tree, default: .venv}
+      venv:
+        effects: writes
+        flags: --system-site-packages --allow-existing
+        args: write-tree
+        default: .venv
       publish: *publishes
       pip:
         commands:
@@ -81,7 +102,10 @@ programs:
           run: {effects: installs network, flags: --from= --with=, args: command}
       cache: {commands: {dir: reads-only}}
 
-  uvx: {effects: installs network, flags: --from= -w|--with= -p|--python= -q|--quiet --isolated, args: command}
+  uvx:
+    effects: installs network
+    flags: --from= -w|--with= -p|--python= -q|--quiet --isolated
+    args: command
 
   pipx|python:pipx:
     commands:
@@ -100,7 +124,9 @@ programs:
       env: {commands: {info list: {effects: reads-only, flags: -p|--path -e|--executable --full-path}}}
       run: {effects: runs-project-code, args: command, when: [*project-tool, *python-file, *releases]}
       build: {effects: runs-project-code, flags: -f|--format= -o|--output=write}
-      export requirements: {effects: reads-only, flags: -f|--format= -o|--output=write --without-hashes --with=}
+      export requirements:
+        effects: reads-only
+        flags: -f|--format= -o|--output=write --without-hashes --with=
       version: {effects: writes, flags: -s|--short, args: text, touches: edit pyproject.toml}
       lock: {effects: writes network, style: open}
       install sync add remove uninstall update self: *installs
@@ -113,7 +139,9 @@ programs:
       # `ENV:SCRIPT` is a script of the project; a bare name may be any program.
       run:
         args: command
-        when: [{first: "test test-* cov lint fmt *:test *:cov *:check *:fmt *:style *:typing", args: text path...}]
+        when:
+          - first: "test test-* cov lint fmt *:test *:cov *:check *:fmt *:style *:typing"
+            args: text path...
       test: {style: open, flags: -k= -m= --basetemp=delete-tree, args: project...}
       fmt: {flags: --check -l|--linter -f|--formatter, args: edit...}
       build: {flags: -t|--target= -c|--clean, args: write}

@@ -1,7 +1,11 @@
 # Python's test runners, linters, formatters, documentation builders and servers.
 version: 1
 shared:
-  - &variables {PYTHONPATH: "project(each:)", PYTEST_ADDOPTS: unsafe, PYTEST_PLUGINS: unsafe, COVERAGE_FILE: write}
+  - &variables
+    PYTHONPATH: "project(each:)"
+    PYTEST_ADDOPTS: unsafe
+    PYTEST_PLUGINS: unsafe
+    COVERAGE_FILE: write
   - &releases {arg: "*deploy* *publish* release* upload*", adds: publishes network}
 programs:
   pytest|py.test|python:pytest|uv:pytest|coverage:pytest:
@@ -9,12 +13,13 @@ programs:
     style: open
     env: *variables
     flags: >-
-      -k= -m= -x|--exitfirst -v|--verbose -q|--quiet -s -l|--showlocals -r= -W|--pythonwarnings= -p= -n|--numprocesses=
-      -c|--config-file=project -o|--override-ini= --rootdir=project --confcutdir=list --tb= --maxfail= --durations=
-      --timeout= --color= --capture= --deselect= --ignore= --ignore-glob= --import-mode= --log-level= --log-cli-level=
-      --dist= --reruns= --count= --cov=?list --cov-report=write(after:) --cov-config=read --cov-fail-under=
-      --junitxml|--junit-xml=write --html=write --log-file=write --report-log=write --json-report-file=write
-      --debug=?write --basetemp=delete-tree --pastebin= --pdbcls=unsafe --tx=unsafe
+      -k= -m= -x|--exitfirst -v|--verbose -q|--quiet -s -l|--showlocals -r= -W|--pythonwarnings= -p=
+      -n|--numprocesses= -c|--config-file=project -o|--override-ini= --rootdir=project --confcutdir=list --tb=
+      --maxfail= --durations= --timeout= --color= --capture= --deselect= --ignore= --ignore-glob=
+      --import-mode= --log-level= --log-cli-level= --dist= --reruns= --count= --cov=?list
+      --cov-report=write(after:) --cov-config=read --cov-fail-under= --junitxml|--junit-xml=write --html=write
+      --log-file=write --report-log=write --json-report-file=write --debug=?write --basetemp=delete-tree
+      --pastebin= --pdbcls=unsafe --tx=unsafe
     args: project...
     matching: {"@*": unsafe}
     when:
@@ -54,8 +59,9 @@ programs:
   nox|python:nox:
     effects: runs-project-code
     flags: >-
-      -s|-e|--session|--sessions= -t|--tags= -k|--keywords= -p|--python= -l|--list -r|--reuse-existing-virtualenvs -R
-      -f|--noxfile=project -x|--stop-on-first-error -v|--verbose --no-venv --no-install
+      -s|-e|--session|--sessions= -t|--tags= -k|--keywords= -p|--python= -l|--list
+      -r|--reuse-existing-virtualenvs -R -f|--noxfile=project -x|--stop-on-first-error -v|--verbose --no-venv
+      --no-install
     args: path...
     when:
       - *releases
@@ -65,22 +71,25 @@ programs:
     effects: writes
     env: {RUFF_CACHE_DIR: write, RUFF_OUTPUT_FILE: write}
     global: >-
-      -v|--verbose -q|--quiet -s|--silent --config=path --isolated --color= --preview --no-preview --output-format=
-      --target-version= --exclude= --extend-exclude= --force-exclude --respect-gitignore --no-respect-gitignore
-      -n|--no-cache --cache-dir=write --stdin-filename= --line-length= --diff
+      -v|--verbose -q|--quiet -s|--silent --config=path --isolated --color= --preview --no-preview
+      --output-format= --target-version= --exclude= --extend-exclude= --force-exclude --respect-gitignore
+      --no-respect-gitignore -n|--no-cache --cache-dir=write --stdin-filename= --line-length= --diff
     commands:
       rule linter config version help: {effects: reads-only, flags: --all, args: text...}
       clean: {touches: delete-tree .ruff_cache}
       check:
         flags: >-
-          --fix --no-fix --fix-only --unsafe-fixes --show-fixes --add-noqa --ignore-noqa -w|--watch --statistics
-          -o|--output-file=write --show-files --show-settings --select= --ignore= --extend-select= --extend-ignore=
-          --per-file-ignores= --fixable= --unfixable= -e|--exit-zero --exit-non-zero-on-fix
+          --fix --no-fix --fix-only --unsafe-fixes --show-fixes --add-noqa --ignore-noqa -w|--watch
+          --statistics -o|--output-file=write --show-files --show-settings --select= --ignore=
+          --extend-select= --extend-ignore= --per-file-ignores= --fixable= --unfixable= -e|--exit-zero
+          --exit-non-zero-on-fix
         args: read...
         default: .
         when:
           - {flag: --fix --fix-only --add-noqa --config=*fix*, args: edit...}
-          - &ruff-paths {flag: --config=*cache*=* --config=*extend=* --config=*extend?=*, caveat: a setting names a path}
+          - &ruff-paths
+            flag: "--config=*cache*=* --config=*extend=* --config=*extend?=*"
+            caveat: a setting names a path
       format:
         flags: --check --range= --exit-non-zero-on-format
         args: edit...
@@ -107,8 +116,8 @@ programs:
   autopep8|python:autopep8 yapf|python:yapf autoflake|python:autoflake docformatter:
     effects: reads-only
     flags: >-
-      -i|--in-place -r|--recursive -d|--diff -a|--aggressive --check --max-line-length= --select= --ignore= --style=
-      --remove-all-unused-imports --remove-unused-variables
+      -i|--in-place -r|--recursive -d|--diff -a|--aggressive --check --max-line-length= --select= --ignore=
+      --style= --remove-all-unused-imports --remove-unused-variables
     args: read...
     when: [{flag: -i, args: edit...}]
 
@@ -122,12 +131,14 @@ programs:
 
   pyflakes|python:pyflakes pycodestyle|python:pycodestyle pydocstyle|python:pydocstyle vulture|python:vulture:
     effects: reads-only
-    flags: --select= --ignore= --exclude= --max-line-length= --statistics --count --convention= --min-confidence=
+    flags: >-
+      --select= --ignore= --exclude= --max-line-length= --statistics --count --convention= --min-confidence=
     args: read...
 
   bandit|python:bandit:
     effects: reads-only
-    flags: -r|--recursive -l|--level -i|--confidence -q|--quiet -f|--format= -o|--output=write -c=read -x= -s= -t=
+    flags: >-
+      -r|--recursive -l|--level -i|--confidence -q|--quiet -f|--format= -o|--output=write -c=read -x= -s= -t=
     args: read...
 
   codespell:
@@ -158,12 +169,13 @@ programs:
     effects: runs-project-code
     env: {<<: *variables, MYPYPATH: "list(each:)", MYPY_CACHE_DIR: write}
     flags: >-
-      --strict* --allow-* --disallow-* --warn-* --no-* --show-* --hide-* --check-untyped-defs --ignore-missing-imports
-      --follow-imports= --follow-untyped-imports --python-version= --platform= --pretty --implicit-optional
-      --implicit-reexport --extra-checks --namespace-packages --explicit-package-bases --scripts-are-modules
-      --enable-error-code= --disable-error-code= --exclude= --config-file=project --cache-dir=write
-      --junit-xml=write --html-report=write --txt-report=write --python-executable=program -m|--module=
-      -p|--package= -c|--command= -O|--output= -v|--verbose --install-types --non-interactive
+      --strict* --allow-* --disallow-* --warn-* --no-* --show-* --hide-* --check-untyped-defs
+      --ignore-missing-imports --follow-imports= --follow-untyped-imports --python-version= --platform=
+      --pretty --implicit-optional --implicit-reexport --extra-checks --namespace-packages
+      --explicit-package-bases --scripts-are-modules --enable-error-code= --disable-error-code= --exclude=
+      --config-file=project --cache-dir=write --junit-xml=write --html-report=write --txt-report=write
+      --python-executable=program -m|--module= -p|--package= -c|--command= -O|--output= -v|--verbose
+      --install-types --non-interactive
     args: read...
     matching: {"@*": unsafe}
     when: [{flag: --install-types, adds: installs network}]
@@ -196,9 +208,9 @@ programs:
     effects: runs-project-code
     env: *variables
     flags: >-
-      -b|--builder= -M= -a|--write-all -E|--fresh-env -n|--nitpicky -W|--fail-on-warning --keep-going -T -q|--quiet -Q
-      -v|--verbose -N|--no-color --color -j|--jobs= -D|--define= -A= -t|--tag= -C -c|--conf-dir=project
-      -d|--doctree-dir=write -w|--warning-file=write
+      -b|--builder= -M= -a|--write-all -E|--fresh-env -n|--nitpicky -W|--fail-on-warning --keep-going -T
+      -q|--quiet -Q -v|--verbose -N|--no-color --color -j|--jobs= -D|--define= -A= -t|--tag= -C
+      -c|--conf-dir=project -d|--doctree-dir=write -w|--warning-file=write
     args: project write read...
     when:
       - {flag: -M=clean, args: project delete-tree}
@@ -208,7 +220,8 @@ programs:
 
   sphinx-quickstart:
     effects: writes
-    flags: -q|--quiet -p|--project= -a|--author= -v= -r|--release= -l|--language= --sep --no-sep --ext-* --no-*
+    flags: >-
+      -q|--quiet -p|--project= -a|--author= -v= -r|--release= -l|--language= --sep --no-sep --ext-* --no-*
     args: write
     default: .
 
@@ -248,7 +261,9 @@ programs:
   uvicorn|python:uvicorn gunicorn|python:gunicorn hypercorn:
     effects: runs-project-code
     env: *variables
-    flags: --host= --port= -b|--bind= --reload -w|--workers= --log-level= --factory --app-dir=project --env-file=read
+    flags: >-
+      --host= --port= -b|--bind= --reload -w|--workers= --log-level= --factory --app-dir=project
+      --env-file=read
     args: project(before:)
     when: [{flag: "--host=[!1l]* -b=[!1l]*", adds: network}]
 

@@ -7,9 +7,10 @@ programs:
     args: script
     default: "-"
     env:
-      {PYTHONPATH: "project(each:)", PYTHONUNBUFFERED: text, PYTHONDONTWRITEBYTECODE: text, PYTHONHASHSEED: text,
-       PYTHONIOENCODING: text, PYTHONUTF8: text, PYTHONFAULTHANDLER: text, PYTHONDEVMODE: text, PYTHONWARNINGS: text,
-       PYTHONASYNCIODEBUG: text, PYTHONTRACEMALLOC: text, PYTHONPYCACHEPREFIX: write, "PYTHON*": unsafe}
+      {PYTHONPATH: "project(each:)", PYTHONUNBUFFERED: text, PYTHONDONTWRITEBYTECODE: text,
+       PYTHONHASHSEED: text, PYTHONIOENCODING: text, PYTHONUTF8: text, PYTHONFAULTHANDLER: text,
+       PYTHONDEVMODE: text, PYTHONWARNINGS: text, PYTHONASYNCIODEBUG: text, PYTHONTRACEMALLOC: text,
+       PYTHONPYCACHEPREFIX: write, "PYTHON*": unsafe}
     when:
       - {flag: -V -h, without: -c -m, operands: 0, effects: reads-only, args: text}
       - {flag: -c -m, args: text...}
@@ -45,14 +46,23 @@ programs:
       -s|--start-directory=project -p|--pattern= -t|--top-level-directory=project
     args: project...
 
-  python:doctest: {effects: runs-project-code, flags: -v|--verbose -o|--option= -f|--fail-fast, args: project...}
+  python:doctest:
+    effects: runs-project-code
+    flags: -v|--verbose -o|--option= -f|--fail-fast
+    args: project...
 
-  python:cProfile python:profile: {effects: runs-project-code, flags: -o|--outfile=write -s|--sort=, args: script}
+  python:cProfile python:profile:
+    effects: runs-project-code
+    flags: -o|--outfile=write -s|--sort=
+    args: script
 
   python:timeit python:pdb python:code: {style: open, args: text..., caveat: it runs inline code}
 
   python:http.server:
-    {effects: network, flags: -b|--bind= -d|--directory=read-tree, args: text, caveat: it serves files to others}
+    effects: network
+    flags: -b|--bind= -d|--directory=read-tree
+    args: text
+    caveat: it serves files to others
 
   python:ensurepip: {effects: installs, style: open}
 

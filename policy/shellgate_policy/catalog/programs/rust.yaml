@@ -1,16 +1,17 @@
-# The Rust toolchain. A build may fetch the crates that Cargo.toml already names: that counts as running the project.
+# The Rust toolchain. A build may fetch the crates that Cargo.toml already names: that counts as running the
+# project.
 version: 1
 shared:
   - &variables
-    {RUST_BACKTRACE: text, RUST_LOG: text, RUST_TEST_THREADS: text, RUST_MIN_STACK: text, CARGO_TARGET_DIR: write,
-     CARGO_INCREMENTAL: text, CARGO_TERM_COLOR: text, CARGO_BUILD_JOBS: text, CARGO_NET_OFFLINE: text,
-     "CARGO_PROFILE_*": text, "CARGO*": unsafe, "RUSTC*": unsafe, "RUSTDOC*": unsafe, "RUSTUP_*": unsafe,
-     RUSTFLAGS: unsafe, RUSTFMT: unsafe}
+    {RUST_BACKTRACE: text, RUST_LOG: text, RUST_TEST_THREADS: text, RUST_MIN_STACK: text,
+     CARGO_TARGET_DIR: write, CARGO_INCREMENTAL: text, CARGO_TERM_COLOR: text, CARGO_BUILD_JOBS: text,
+     CARGO_NET_OFFLINE: text, "CARGO_PROFILE_*": text, "CARGO*": unsafe, "RUSTC*": unsafe, "RUSTDOC*": unsafe,
+     "RUSTUP_*": unsafe, RUSTFLAGS: unsafe, RUSTFMT: unsafe}
   - &selection >-
-    -p|--package= --workspace|--all --exclude= --lib --bins --bin= --examples --example= --tests --test= --benches
-    --bench= --all-targets -F|--features= --all-features --no-default-features -r|--release --profile= -j|--jobs=
-    --keep-going --target= --target-dir=write --timings=? --message-format= --ignore-rust-version
-    --future-incompat-report
+    -p|--package= --workspace|--all --exclude= --lib --bins --bin= --examples --example= --tests --test=
+    --benches --bench= --all-targets -F|--features= --all-features --no-default-features -r|--release
+    --profile= -j|--jobs= --keep-going --target= --target-dir=write --timings=? --message-format=
+    --ignore-rust-version --future-incompat-report
   - &installs {effects: installs network, style: open, args: text...}
   - &publishes {effects: publishes network, style: open, args: text...}
   # What follows `--` goes to the compiler, which can be told to run a linker or to write anywhere.
@@ -21,8 +22,8 @@ programs:
     effects: runs-project-code
     env: *variables
     global: >-
-      -v|--verbose -q|--quiet --color= --locked --offline --frozen --manifest-path=project -C=chdir --config=unsafe
-      -Z=unsafe
+      -v|--verbose -q|--quiet --color= --locked --offline --frozen --manifest-path=project -C=chdir
+      --config=unsafe -Z=unsafe
     flags: -V|--version --list --explain=
     # A toolchain, which may also be given as a folder.
     matching: {"+*/*": unsafe, "+*": text}
@@ -49,7 +50,9 @@ programs:
       nextest:
         commands:
           run|r list:
-            flags: [*selection, -E|--filterset= -P= --no-fail-fast --no-capture --test-threads= --retries= --run-ignored=]
+            flags:
+              - *selection
+              - -E|--filterset= -P= --no-fail-fast --no-capture --test-threads= --retries= --run-ignored=
             args: path...
       miri: {commands: {test run: {flags: [*selection], args: path...}}}
       # By custom, an alias for a program in the workspace.
@@ -57,18 +60,26 @@ programs:
         style: ordered open
         args: path...
         grant: 1
-        when: [{first: "*deploy* *publish* *release*", adds: publishes network}, {first: "install*", adds: installs}]
+        when:
+          - {first: "*deploy* *publish* *release*", adds: publishes network}
+          - {first: "install*", adds: installs}
       llvm-cov tarpaulin:
         flags: [*selection, --html --lcov --json --summary-only --out= --output-path=write --output-dir=write]
       insta: {commands: {test accept reject pending-snapshots: {flags: [*selection, --accept --check]}}}
       tree metadata pkgid locate-project verify-project machete:
-        flags: [*selection, -i|--invert= -d|--duplicates -e|--edges= --depth= --prefix= --no-deps --format-version=]
+        flags:
+          - *selection
+          - -i|--invert= -d|--duplicates -e|--edges= --depth= --prefix= --no-deps --format-version=
         args: text
       version help: reads-only
       clean: {effects: writes, flags: -p|--package= -r|--release --doc --target=, touches: delete-tree target}
       new init: {effects: writes, flags: --bin --lib --name= --edition= --vcs=, args: write, default: .}
       package: {flags: [*selection, -l|--list --allow-dirty --no-verify]}
-      remove|rm: {effects: writes, flags: -p|--package= --dev --build, args: text..., touches: edit Cargo.toml}
+      remove|rm:
+        effects: writes
+        flags: -p|--package= --dev --build
+        args: text...
+        touches: edit Cargo.toml
       search info audit outdated deny: {effects: reads-only network, flags: --limit=, args: text...}
       add update fetch vendor generate-lockfile install uninstall binstall: *installs
       publish owner login release: *publishes
@@ -78,9 +89,9 @@ programs:
     effects: runs-project-code
     env: *variables
     flags: >-
-      -o=write --out-dir=write --edition= --crate-type= --crate-name= --cfg= --test --target= -g -O -A|--allow=
-      -W|--warn= -D|--deny= -F|--forbid= --cap-lints= -C|--codegen= --emit= --print= --explain= --error-format= --color=
-      -L=list(after=) -l= --extern=project(after=) -V|--version -v|--verbose
+      -o=write --out-dir=write --edition= --crate-type= --crate-name= --cfg= --test --target= -g -O
+      -A|--allow= -W|--warn= -D|--deny= -F|--forbid= --cap-lints= -C|--codegen= --emit= --print= --explain=
+      --error-format= --color= -L=list(after=) -l= --extern=project(after=) -V|--version -v|--verbose
     args: project
     matching: {"@*": unsafe}
     when:
@@ -89,7 +100,9 @@ programs:
 
   rustfmt:
     effects: writes
-    flags: --check --edition= --style-edition= --emit= --config= --config-path=read --color= -l -q|--quiet -v|--verbose
+    flags: >-
+      --check --edition= --style-edition= --emit= --config= --config-path=read --color= -l -q|--quiet
+      -v|--verbose
     args: edit...
     when: [{flag: --check, effects: reads-only, args: read...}]
 
