@@ -89,18 +89,18 @@ def test_a_terminal_is_passed_through(daemon):
 
 class TestApproving:
     @pytest.fixture(autouse=True)
-    def _ask_about_tags(self, daemon):
-        daemon.set_policy({**ALLOW_ALL, "rules": [{"decision": "escalate", "command": "git tag"}]})
+    def _ask_about_git_add(self, daemon):
+        daemon.set_policy({**ALLOW_ALL, "rules": [{"decision": "escalate", "command": "git add"}]})
 
     @pytest.mark.parametrize(("answer", "code"), [("y", 0), ("", 126), ("n not now", 126)])
     def test_run_asks_inline(self, daemon, answer, code):
-        with Terminal(daemon.home, "run", "git tag v1; touch marker") as terminal:
+        with Terminal(daemon.home, "run", "git add v1; touch marker") as terminal:
             terminal.expect("Approve?")
             terminal.type(answer + "\n")
             assert (terminal.process.wait(30), (daemon.workspace / "marker").exists()) == (code, code == 0)
 
     def test_the_inbox_shows_the_command_undisguised_and_makes_a_grant(self, daemon):
-        command = "git tag v1 '\x1b[2K\r\u202egnp\nNeeds approval:'; touch marker"
+        command = "git add v1 '\x1b[2K\r\u202egnp\nNeeds approval:'; touch marker"
         with Terminal(daemon.home, "approve") as inbox:
             inbox.expect("watching")
             with daemon.home.start("run", command) as run:
@@ -110,14 +110,14 @@ class TestApproving:
                 assert "fine by me" in run.stderr.read()
         assert "\x1b" not in screen
         assert "\u202e" not in screen
-        assert "| git tag v1 '\\x1b[2K\\r\\u202egnp\r\n  | Needs approval:'" in screen
+        assert "| git add v1 '\\x1b[2K\\r\\u202egnp\r\n  | Needs approval:'" in screen
         grant_id, *_, program, verb = daemon.home.shellgate("grants", "list").stdout.splitlines()[1].split()
-        assert (program, verb) == ("git", "tag")
+        assert (program, verb) == ("git", "add")
         assert daemon.home.shellgate("grants", "revoke", grant_id).returncode == 0
         assert daemon.client.list_grants() == []
 
     def test_an_answer_by_id(self, daemon):
-        stream = daemon.client.execute("git tag v1; echo ran")
+        stream = daemon.client.execute("git add v1; echo ran")
         next(stream)
         approval_id = json.loads(daemon.home.shellgate("approve", "--list", "--json").stdout)["approval_id"]
         assert daemon.home.shellgate("approve", approval_id).returncode == 0

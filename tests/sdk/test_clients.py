@@ -38,7 +38,7 @@ def test_nothing_is_exported_by_accident():
     ],
 )
 def test_the_options_are_the_request_s_fields(options, message, positional):
-    assert options.__optional_keys__ | positional == message.DESCRIPTOR.fields_by_name.keys()
+    assert options.__optional_keys__ | positional == set(message.DESCRIPTOR.fields_by_name)
 
 
 @pytest.mark.parametrize(

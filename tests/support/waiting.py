@@ -2,6 +2,8 @@
 
 import time
 
+import psutil
+
 
 def wait_until(condition, what="the condition", seconds=30):
     """Returns the condition's first true value."""
@@ -26,6 +28,13 @@ def read_until(stream, text):
     while text not in output:
         output += next_event(stream, "stdout").stdout.text
     return output
+
+
+def has_ended(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def kinds(events):

@@ -13,8 +13,13 @@ from shellgate._errors import ShellgateError
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
-# Replies such as a list of approvals can pass the 4 MiB that gRPC accepts by default.
-CHANNEL_OPTIONS = [("grpc.max_receive_message_length", -1), ("grpc.max_reconnect_backoff_ms", 1000)]
+CHANNEL_OPTIONS = [
+    # Replies such as a list of approvals can pass the 4 MiB that gRPC accepts by default.
+    ("grpc.max_receive_message_length", -1),
+    # A restarted daemon is found again within a second, and by a new client at once.
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    ("grpc.use_local_subchannel_pool", 1),
+]
 
 
 class Credentials(TypedDict, total=False):

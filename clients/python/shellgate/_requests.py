@@ -28,6 +28,7 @@ class TerminalSize(TypedDict, total=False):
 
 class _Placed(TypedDict, total=False):
     workspace: StrPath
+    working_dir: StrPath
     session_id: str
 
 
@@ -39,7 +40,6 @@ class _Gated(_Placed, total=False):
 
 
 class CheckOptions(_Placed, total=False):
-    working_dir: StrPath
     env: Mapping[str, str]
     stdin: bytes | str
     shell: Literal["bash", "sh", "zsh"]

@@ -9,9 +9,9 @@ from shellgate.v1 import events_pb2
 from tests.support.daemon import ALLOW_ALL, Daemon
 from tests.support.waiting import kinds, next_event
 
-ASK = {"id": "ask", "decision": "escalate", "command": "git tag"}
+ASK = {"id": "ask", "decision": "escalate", "command": "git add"}
 POLICY = {**ALLOW_ALL, "rules": [ASK]}
-COMMAND = "git tag v1; echo ran > marker"
+COMMAND = "git add v1; echo ran > marker"
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_nothing_starts_until_a_person_approves(asking):
         {"A": "b"},
         b"in",
     )
-    assert [(action.subject, action.proposal.text) for action in shown.actions] == [("git tag v1", "git tag")]
+    assert [(action.subject, action.proposal.text) for action in shown.actions] == [("git add v1", "git add")]
     assert not has_run(asking)
     assert asking.client.resolve_approval(approval_id, approve=True, comment="go on") == []
     resolved = next(stream).approval_resolved
@@ -143,7 +143,7 @@ def test_a_session_grant_holds_for_that_session_alone(asking):
     stream, approval_id = escalate(asking, session_id="one")
     (grant,) = asking.client.resolve_approval(approval_id, approve=True, scope="session")
     stream.collect()
-    assert [verdict(asking, "git tag v2", session_id=name) for name in ("one", "two", "")] == [
+    assert [verdict(asking, "git add v2", session_id=name) for name in ("one", "two", "")] == [
         "ALLOW",
         "ESCALATE",
         "ESCALATE",
@@ -165,14 +165,14 @@ def test_grants_persist_but_never_beat_a_deny_or_a_managed_escalation(home):
         stream, approval_id = escalate(daemon)
         daemon.client.resolve_approval(approval_id, approve=True, scope="always")
         stream.collect()
-        waiting, _ = escalate(daemon, "git tag -d v1; git tag $(cat marker)")
+        waiting, _ = escalate(daemon, "git $(cat marker)")
         daemon.process.terminate()
         with pytest.raises(RefusedError, match="shutting down"):
             waiting.collect()
     with Daemon(POLICY, "--managed-policy", managed, home=home) as daemon:
-        assert [grant.pattern.text for grant in daemon.client.list_grants()] == ["git tag"]
+        assert [grant.pattern.text for grant in daemon.client.list_grants()] == ["git add"]
         assert verdict(daemon) == "ALLOW"
-        managed.write_text("version: 1\nrules: [{decision: escalate, command: git tag}]")
+        managed.write_text("version: 1\nrules: [{decision: escalate, command: git add}]")
         assert verdict(daemon) == "ESCALATE"
         daemon.set_policy({**ALLOW_ALL, "rules": [{**ASK, "decision": "deny"}]})
         assert verdict(daemon) == "DENY"

@@ -9,7 +9,7 @@ import pytest
 
 from shellgate.v1 import exec_pb2, exec_pb2_grpc
 from tests.support.daemon import ALLOW_ALL, Daemon
-from tests.support.waiting import next_event, read_until, wait_until
+from tests.support.waiting import has_ended, next_event, read_until, wait_until
 
 
 def script(daemon, text):
@@ -131,13 +131,6 @@ def test_sigkill_of_the_daemon(sleepers, unprivileged):
         wait_until(lambda: all(map(has_ended, helpers)), "the keepers to exit")
 
 
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
-
-
 def test_sigterm_comes_first_so_that_a_command_can_clean_up(daemon, sleepers):
     daemon.set_policy({**ALLOW_ALL, "limits": {"kill_grace_ms": 20_000}})
     stream = daemon.client.execute(f"trap 'echo tidy; exit 3' TERM; echo ready; {sleepers} & wait")
@@ -162,12 +155,13 @@ def test_no_zombies_and_no_leaked_descriptors(daemon, sleepers):
     assert daemon.client.run("ls /proc/self/fd").stdout.split() == ["0", "1", "2", "3"]
 
 
-class TestPortableFallback:
-    @pytest.fixture(scope="class")
-    def portable(self):
-        with Daemon(ALLOW_ALL, "--kill-method", "best-effort") as daemon:
-            yield daemon
+@pytest.fixture(scope="module")
+def portable():
+    with Daemon(ALLOW_ALL, "--kill-method", "best-effort") as daemon:
+        yield daemon
 
+
+class TestPortableFallback:
     @staticmethod
     def tree(sleepers):
         """Each keeps one of session, parent and marker."""
