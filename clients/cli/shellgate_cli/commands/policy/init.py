@@ -56,4 +56,4 @@ def init(
             output.write(_PROJECT if project or path.name == PROJECT_FILE else _USER.format(preset=preset))
     except OSError as error:
         fail(f"{path} was not written: {error.strerror}")
-    print(f"Wrote {visible(str(path))}")
+    typer.echo(f"Wrote {visible(str(path))}")

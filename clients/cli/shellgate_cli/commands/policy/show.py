@@ -29,11 +29,11 @@ def show(
     loaded = load(name or policy, managed, workspace_of(workspace))
     for chain in loaded.layers:
         for index, document in enumerate(chain.documents):
-            print(visible(f"--- # {chain.layer} layer{', extended' if index else ''}: {document.name}"))
-            print(visible("\n".join(document.text.splitlines()), keep="\n\t"), end="\n\n")
-    print(f"# Settings in force, at revision {loaded.revision}:")
+            typer.echo(visible(f"--- # {chain.layer} layer{', extended' if index else ''}: {document.name}"))
+            typer.echo(visible("\n".join(document.text.splitlines()), keep="\n\t") + "\n")
+    typer.echo(f"# Settings in force, at revision {loaded.revision}:")
     for key, value in flattened(loaded.settings).items():
-        print(visible(f"#   {key}: {_spelled(value)}"))
+        typer.echo(visible(f"#   {key}: {_spelled(value)}"))
     for warning in loaded.warnings:
         note(warning)
 

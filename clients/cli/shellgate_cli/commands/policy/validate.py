@@ -32,4 +32,4 @@ def validate(
         for chain in loaded.layers:
             first = chain.documents[0]
             count = len(first.rules)
-            print(visible(f"{first.name}: valid, {count} rule{'' if count == 1 else 's'}"))
+            typer.echo(visible(f"{first.name}: valid, {count} rule{'' if count == 1 else 's'}"))
