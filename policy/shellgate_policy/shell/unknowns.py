@@ -34,12 +34,12 @@ def absolute(path: Value, cwd: Value) -> Value:
 
 def concatenate(values: Sequence[Value], source: str, cwd: Value | None = None) -> Value:
     """`cwd` lets a relative name with a number in it be placed."""
+    values = [value for value in values if value != ""]
     texts = [value for value in values if isinstance(value, str)]
     if sum(map(len, texts)) > _LONGEST_VALUE:
         return Unknown(source)
     if len(texts) == len(values):
         return "".join(texts)
-    values = [value for value in values if value != ""]
     place, first = next((i, value) for i, value in enumerate(values) if isinstance(value, Unknown))
     if len(values) == 1:
         return replace(first, source=source)
