@@ -50,6 +50,10 @@ class Run:
     """Why it may not be the program that its name says (`./sed`, `PATH=. ls`)."""
     harmless: bool = False
     """A wrapper or builtin that needs no allow rule of its own."""
+    file: Value | None = None
+    """The file that is run, as an absolute path, unless it is one of the machine's own programs."""
+    altered: bool = False
+    """A changed variable (`LD_PRELOAD`, `PATH`) may alter what runs. `disguise` is then set too."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -125,6 +125,8 @@ class _Analyzer:
             trace.caveat,
             trace.disguise,
             harmless and not trace.disguise,
+            identity.file,
+            trace.altered,
         )
         if harmless and len(outputs) == 1 and outputs[0] is not None:
             return outputs[0]

@@ -44,6 +44,7 @@ class Trace:
         self.effects = description.behaviour.effects
         self.caveat = description.behaviour.caveat
         self.disguise = ""
+        self.altered = False
         self.actions: list[Action] = []
         self.starts: list[Start] = []
         self.scope = command.scope
@@ -260,13 +261,13 @@ class Trace:
                 continue
             reason = f"`PATH` is changed, so it may be a program from `{folder or '.'}`"
             if self._files.in_workspace(self._absolute(folder or ".")):
-                self.disguise = self.disguise or reason
+                self.disguise, self.altered = self.disguise or reason, True
                 self.add(Effect.RUNS_PROJECT_CODE)
             else:
                 self._disguised(reason)
 
     def _disguised(self, reason: str) -> None:
-        self.disguise = self.disguise or reason
+        self.disguise, self.altered = self.disguise or reason, True
         self.doubt(reason)
 
 
