@@ -126,7 +126,10 @@ class Expander(Variables):
 
     def text(self, parts: Parts, source: str) -> Value:
         """As one word, without splitting or globs."""
-        value = concatenate([piece.value for piece in self.pieces(parts)], source, self.state.cwd)
+        pieces = self.pieces(parts)
+        if has_loose_boundary(pieces):
+            return Unknown(source)
+        value = concatenate([piece.value for piece in pieces], source, self.state.cwd)
         if isinstance(value, Unknown) and value.splits and not value.numeric:
             return replace(value, splits=False)
         return value

@@ -43,6 +43,7 @@ def test_words(script, expected):
         ("a $u", Unknown("$u", splits=True)),
         ('a "b/$u"', Unknown('"b/$u"', "b/")),
         ('a "${1}b/$u"', Unknown('"${1}b/$u"', "b/")),
+        ('set -- b $u; x="$@"; a "$x"', Unknown('"$x"')),
         ("a $?", Unknown("$?", numeric=True)),
         ("a /tmp/b.$$", Unknown("/tmp/b.$$", "/tmp/b.", below=("/tmp",))),
         ("a $(find)", Unknown("$(find)", splits=True, below=("/w",), may_be_empty=True)),
