@@ -3,12 +3,16 @@ BIN := .venv/bin
 # Each stamp marks a finished install, which is redone when the pins change.
 RUNTIME := .venv/.runtime
 DEVELOPMENT := .venv/.development
+NODE_MODULES := clients/typescript/node_modules/.package-lock.json
+NPM := npm --prefix clients/typescript --silent
+GO_SOURCES := clients/go tests/clients
+BASELINE := protos/baseline.binpb
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: help run test lint format protos bench soak constraints
+.PHONY: help run test lint lint-clients format protos baseline bench soak constraints
 
 help: ## List the targets
-	@grep -E '^[a-z]+:.*##' Makefile | sed -E 's/:.*## /\t/'
+	@grep -E '^[a-z-]+:.*##' Makefile | sed -E 's/:.*## /\t/'
 
 # The command travels in the environment, so that neither make nor the shell expands it.
 unexport CMD
@@ -17,7 +21,9 @@ run: $(RUNTIME) ## Run a command under the policy: make run CMD='git status'
 	@command=$$SHELLGATE_COMMAND; unset SHELLGATE_COMMAND MAKEFLAGS MAKELEVEL MFLAGS; \
 		exec $(BIN)/shellgate run -- "$$command"
 
-test: $(DEVELOPMENT) ## Run the tests
+# Tests of a client whose toolchain is missing are skipped, and say so.
+NODE_IF_THERE := $(if $(shell command -v npm),$(NODE_MODULES))
+test: $(DEVELOPMENT) $(NODE_IF_THERE) ## Run the tests; ARGS='-m network' runs those that install from registries
 	$(BIN)/pytest --numprocesses=auto --dist=loadfile $(ARGS)
 
 lint: $(DEVELOPMENT) ## Check style, types, imports and protos
@@ -27,14 +33,26 @@ lint: $(DEVELOPMENT) ## Check style, types, imports and protos
 	$(BIN)/lint-imports
 	$(BIN)/buf lint protos
 	$(BIN)/buf format --diff --exit-code protos
+	$(BIN)/buf breaking protos --against $(BASELINE)
 
-format: $(DEVELOPMENT) ## Format the code
+lint-clients: $(DEVELOPMENT) $(NODE_MODULES) ## Check the TypeScript and Go clients, and that no stub is stale
+	$(NPM) run lint
+	@unformatted=$$(gofmt -d $(GO_SOURCES)) && printf %s "$$unformatted" && test -z "$$unformatted"
+	scripts/go-without-proxy vet shellgate.invalid/go/...
+	scripts/generate-stubs --check
+
+format: $(DEVELOPMENT) $(NODE_IF_THERE) ## Format the code
 	$(BIN)/ruff check --fix --select I .
 	$(BIN)/ruff format .
 	$(BIN)/buf format --write protos
+	$(if $(NODE_IF_THERE),$(NPM) run format)
+	$(if $(shell command -v gofmt),gofmt -w $(GO_SOURCES))
 
-protos: $(DEVELOPMENT) ## Generate the stubs of every language
-	scripts/generate-python-stubs
+protos: $(DEVELOPMENT) $(NODE_MODULES) ## Generate the stubs of every language
+	scripts/generate-stubs
+
+baseline: $(DEVELOPMENT) ## At a release: record the API that later protos may not break
+	$(BIN)/buf build protos --exclude-source-info --output $(BASELINE)
 
 bench: $(DEVELOPMENT) ## Measure shellgate beside its peers: see docs/performance.md
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -57,3 +75,8 @@ $(DEVELOPMENT): pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing shellgate and its development tools into .venv" >&2
 	@$(INSTALL) --editable '.[dev]'
 	@touch $@ $(RUNTIME)
+
+$(NODE_MODULES): clients/typescript/package.json clients/typescript/package-lock.json
+	@echo "Installing the TypeScript client's packages" >&2
+	@$(NPM) ci --loglevel=error
+	@touch $@

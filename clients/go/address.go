@@ -1,0 +1,80 @@
+// Where a daemon listens.
+
+package shellgate
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc/codes"
+)
+
+// DefaultAddress is the socket that `shellgate serve` takes for this workspace when it is given none.
+func DefaultAddress(workspace string) (string, error) {
+	resolved, err := resolve(workspace)
+	if err != nil {
+		return "", err
+	}
+	return defaultSocket(resolved), nil
+}
+
+func resolve(folder string) (string, error) {
+	absolute, err := filepath.Abs(folder)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(absolute)
+}
+
+func defaultSocket(workspace string) string {
+	folder := fmt.Sprintf("/tmp/shellgate-%d", os.Getuid())
+	if base := os.Getenv("XDG_RUNTIME_DIR"); filepath.IsAbs(base) {
+		folder = filepath.Join(base, "shellgate")
+	}
+	digest := sha256.Sum256([]byte(workspace))
+	return filepath.Join(folder, fmt.Sprintf("%x.sock", digest[:8]))
+}
+
+// findDaemon returns the socket of the current folder's daemon, or that of the nearest folder above.
+func findDaemon() (string, error) {
+	here, err := resolve(".")
+	if err != nil {
+		return "", err
+	}
+	for folder := here; ; folder = filepath.Dir(folder) {
+		if socket := defaultSocket(folder); isOurDaemon(socket) {
+			return socket, nil
+		}
+		if folder == filepath.Dir(folder) {
+			message := fmt.Sprintf("No daemon serves %s. Start one with `shellgate serve`.", here)
+			return "", &Error{Code: codes.Unavailable, Reason: "NO_DAEMON", Message: message}
+		}
+	}
+}
+
+// Another user could have planted a socket in /tmp, and a killed daemon leaves its own behind.
+func isOurDaemon(socket string) bool {
+	if info, err := os.Lstat(socket); err != nil || !isOurs(info) {
+		return false
+	}
+	probe, err := net.DialTimeout("unix", socket, time.Second)
+	return err == nil && probe.Close() == nil
+}
+
+// socketPath returns the socket that an address names. It is not ok for "host:port".
+func socketPath(address string) (path string, ok bool) {
+	if strings.HasPrefix(address, "unix:") {
+		path = strings.TrimPrefix(address, "unix:")
+		if unescaped, err := url.PathUnescape(path); err == nil {
+			path = unescaped
+		}
+		return filepath.Clean(path), true
+	}
+	return address, !strings.Contains(address, ":") || address[0] == '/' || address[0] == '.'
+}

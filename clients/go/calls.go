@@ -1,0 +1,150 @@
+// The streamed calls: their events, their cancellation, and the questions that they put to a person.
+
+package shellgate
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"google.golang.org/grpc"
+
+	pb "shellgate.invalid/go/shellgatev1"
+)
+
+// An Answer is what a person says to an escalation.
+type Answer struct {
+	Approve bool
+	// Scope is once by default.
+	Scope pb.ApprovalScope
+	// Comment is passed on to the agent.
+	Comment string
+}
+
+// An Approver puts an escalation to a person, on a goroutine of its own. Its context ends when no answer is
+// needed any more. An error ends the call. With a nil Approver, the call waits for other approvers.
+type Approver func(ctx context.Context, pending *pb.ApprovalPending) (Answer, error)
+
+// Execute runs a command, and passes each event to handle, which may be nil. It returns the last event's
+// Exited, which is nil for a background command. If the command may not run, the error is a *RefusedError.
+//
+// When ctx ends or handle returns an error, Execute returns that error, and the daemon kills the tree.
+func (c *Client) Execute(
+	ctx context.Context, request *pb.ExecuteRequest, approve Approver, handle func(*pb.ExecuteResponse) error,
+) (*pb.Exited, error) {
+	last, err := follow(ctx, c, pb.NewExecServiceClient(c.conn).Execute, request, approve, handle)
+	return last.GetExited(), err
+}
+
+// Grep searches files for a regular expression. It works like Execute.
+func (c *Client) Grep(
+	ctx context.Context, request *pb.GrepRequest, approve Approver, handle func(*pb.GrepResponse) error,
+) (*pb.GrepFinished, error) {
+	last, err := follow(ctx, c, pb.NewSearchServiceClient(c.conn).Grep, request, approve, handle)
+	return last.GetFinished(), err
+}
+
+// Fetch reads a URL, by default as markdown. It works like Execute.
+func (c *Client) Fetch(
+	ctx context.Context, request *pb.FetchRequest, approve Approver, handle func(*pb.FetchResponse) error,
+) error {
+	_, err := follow(ctx, c, pb.NewWebServiceClient(c.conn).Fetch, request, approve, handle)
+	return err
+}
+
+// Bytes returns a chunk's content, be it text or data. A nil chunk has none.
+func Bytes(chunk *pb.Chunk) []byte {
+	if text := chunk.GetText(); text != "" {
+		return []byte(text)
+	}
+	return chunk.GetData()
+}
+
+// gated is a response of any call that passes the policy.
+type gated interface {
+	GetDecision() *pb.Decision
+	GetApprovalPending() *pb.ApprovalPending
+	GetApprovalResolved() *pb.ApprovalResolved
+}
+
+// follow reads a call to its end, and returns its last event.
+func follow[Request any, Event gated, Stream interface{ Recv() (Event, error) }](
+	ctx context.Context, client *Client,
+	start func(context.Context, Request, ...grpc.CallOption) (Stream, error),
+	request Request, approve Approver, handle func(Event) error,
+) (last Event, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	open := newQuestions(client, approve, cancel)
+	stream, err := start(ctx, request)
+	for err == nil {
+		var event Event
+		if event, err = stream.Recv(); err != nil {
+			break
+		}
+		last = event
+		open.see(ctx, event)
+		if handle != nil {
+			if err := handle(event); err != nil {
+				return last, err
+			}
+		}
+	}
+	if err == io.EOF {
+		return last, nil
+	}
+	select {
+	case err = <-open.failure:
+	default:
+	}
+	return last, err
+}
+
+// questions are the escalations of one call.
+type questions struct {
+	approvals pb.ApprovalServiceClient
+	approve   Approver
+	endCall   context.CancelFunc
+	withdraw  map[string]context.CancelFunc
+	failure   chan error
+}
+
+func newQuestions(client *Client, approve Approver, endCall context.CancelFunc) *questions {
+	approvals := pb.NewApprovalServiceClient(client.conn)
+	return &questions{approvals, approve, endCall, map[string]context.CancelFunc{}, make(chan error, 1)}
+}
+
+func (q *questions) see(ctx context.Context, event gated) {
+	if pending := event.GetApprovalPending(); pending != nil && q.approve != nil {
+		ctx, q.withdraw[pending.ApprovalId] = context.WithCancel(ctx)
+		go func() {
+			if err := q.ask(ctx, pending); err != nil && ctx.Err() == nil {
+				q.fail(err)
+			}
+		}()
+	} else if withdraw := q.withdraw[event.GetApprovalResolved().GetApprovalId()]; withdraw != nil {
+		withdraw()
+	}
+}
+
+func (q *questions) ask(ctx context.Context, pending *pb.ApprovalPending) error {
+	answer, err := q.approve(ctx, pending)
+	if err != nil {
+		return err
+	}
+	_, err = q.approvals.ResolveApproval(ctx, &pb.ResolveApprovalRequest{
+		ApprovalId: pending.ApprovalId, Approve: answer.Approve, Scope: answer.Scope, Comment: answer.Comment,
+	})
+	if fault := (*Error)(nil); errors.As(err, &fault) && fault.Reason == "ALREADY_RESOLVED" {
+		return nil
+	}
+	return err
+}
+
+func (q *questions) fail(err error) {
+	select {
+	case q.failure <- err:
+	default:
+	}
+	q.endCall()
+}

@@ -1,0 +1,34 @@
+import { createInterface } from "node:readline/promises";
+import { Client, RefusedError } from "shellgate";
+import type { ApprovalPending } from "shellgate/v1/events_pb";
+
+async function onApproval(pending: ApprovalPending, signal: AbortSignal) {
+  const subjects = JSON.stringify(pending.actions.map((action) => action.subject));
+  const terminal = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
+  try {
+    return { approve: (await terminal.question(`Allow ${subjects}? [y/N] `, { signal })) === "y" };
+  } finally {
+    terminal.close();
+  }
+}
+
+const stop = new AbortController();
+process.once("SIGINT", () => stop.abort());
+
+const client = await Client.connect();
+try {
+  const events = client.execute({ command: process.argv[2] }, { signal: stop.signal, onApproval });
+  for await (const { event } of events) {
+    if (event.case === "stdout" || event.case === "stderr") {
+      process[event.case].write(event.value.content.value ?? "");
+    } else if (event.case === "exited") {
+      process.exitCode = event.value.exitCode;
+    }
+  }
+} catch (error) {
+  if (error instanceof RefusedError) console.error(`${error.reason}: ${error.message}`);
+  else if (!stop.signal.aborted) throw error;
+  process.exitCode = stop.signal.aborted ? 130 : 126;
+} finally {
+  client.close();
+}

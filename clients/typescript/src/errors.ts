@@ -1,0 +1,55 @@
+// What a failed call throws.
+
+import { fromBinary } from "@bufbuild/protobuf";
+import { StringValueSchema } from "@bufbuild/protobuf/wkt";
+import { Code, ConnectError } from "@connectrpc/connect";
+import type { Decision } from "./gen/shellgate/v1/events_pb.js";
+
+/** A call failed. A command that fails or times out is a result, not an error. */
+export class ShellgateError extends Error {
+  override name = "ShellgateError";
+
+  constructor(
+    message: string,
+    readonly code: Code,
+    /** The daemon's stable name for the cause, such as "DENIED". Empty if the daemon was not reached. */
+    readonly reason = "",
+  ) {
+    super(message);
+  }
+}
+
+/** The policy, an approver or the caller's roles said no. */
+export class RefusedError extends ShellgateError {
+  override name = "RefusedError";
+
+  constructor(
+    message: string,
+    reason: string,
+    /** The last decision that the call was sent, if any. */
+    readonly decision?: Decision,
+  ) {
+    super(message, Code.PermissionDenied, reason);
+  }
+}
+
+export function fromRpcError(thrown: unknown, address: string, decision?: Decision): ShellgateError {
+  const error = ConnectError.from(thrown);
+  const reason = reasonOf(error);
+  if (error.code === Code.PermissionDenied) return new RefusedError(error.rawMessage, reason, decision);
+  if (error.code === Code.Unavailable && !reason) {
+    const message = `No daemon answers at ${address}. Start one with \`shellgate serve\`. (${error.rawMessage})`;
+    return new ShellgateError(message, error.code);
+  }
+  return new ShellgateError(error.rawMessage, error.code, reason);
+}
+
+function reasonOf(error: ConnectError): string {
+  for (const detail of error.details) {
+    // The reason is field 1, like a StringValue's value, which spares us the googleapis stubs.
+    if ("type" in detail && detail.type === "google.rpc.ErrorInfo") {
+      return fromBinary(StringValueSchema, detail.value).value;
+    }
+  }
+  return "";
+}

@@ -1,0 +1,8 @@
+// The TypeScript client of the shellgate daemon. Requests and events are the messages of `shellgate.v1`.
+
+export { Code } from "@connectrpc/connect";
+export { defaultAddress } from "./address.js";
+export type { Answer, CallOptions } from "./call.js";
+export { Client, type ConnectOptions, type Result } from "./client.js";
+export { RefusedError, ShellgateError } from "./errors.js";
+export { ApprovalScope, Verdict } from "./gen/shellgate/v1/events_pb.js";

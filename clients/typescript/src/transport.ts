@@ -1,0 +1,64 @@
+// The connection that every service's client shares, with failures turned into our errors.
+
+import { isMessage } from "@bufbuild/protobuf";
+import { Code, ConnectError, type Interceptor, type Transport } from "@connectrpc/connect";
+import { createGrpcTransport, Http2SessionManager } from "@connectrpc/connect-node";
+import { connect } from "node:net";
+import { socketPath } from "./address.js";
+import { fromRpcError } from "./errors.js";
+import { type Decision, DecisionSchema } from "./gen/shellgate/v1/events_pb.js";
+
+/** For a daemon on TCP, which always speaks TLS. Certificates and keys are PEM text, not paths. */
+export interface Credentials {
+  token?: string;
+  ca?: string | Buffer;
+  cert?: string | Buffer;
+  key?: string | Buffer;
+}
+
+export interface Connection extends Transport {
+  close(): void;
+}
+
+export function openConnection(address: string, { token, ca, cert, key }: Credentials): Connection {
+  const socket = socketPath(address);
+  const baseUrl = socket ? "http://localhost" : `https://${address}`;
+  const options = socket ? { createConnection: () => connect(socket) } : { ca, cert, key };
+  const sessionManager = new Http2SessionManager(baseUrl, {}, options);
+  const interceptors = token && !socket ? [bearer(token)] : [];
+  const grpc = createGrpcTransport({ baseUrl, sessionManager, interceptors, acceptCompression: [] });
+
+  const fail = (error: unknown): never => {
+    // Connect takes a missing socket and an untrusted certificate for internal errors.
+    const unreached = sessionManager.state() === "error" && error instanceof ConnectError;
+    throw fromRpcError(unreached ? new ConnectError(error.rawMessage, Code.Unavailable) : error, address);
+  };
+  return {
+    unary: (...call) => grpc.unary(...call).catch(fail),
+    async stream(...call) {
+      const response = await grpc.stream(...call).catch(fail);
+      return { ...response, message: withOurErrors(response.message, address) };
+    },
+    close: () => sessionManager.abort(),
+  };
+}
+
+function bearer(token: string): Interceptor {
+  return (next) => (request) => {
+    request.header.set("authorization", `Bearer ${token.trim()}`);
+    return next(request);
+  };
+}
+
+async function* withOurErrors<T>(messages: AsyncIterable<T>, address: string): AsyncGenerator<T> {
+  let decision: Decision | undefined;
+  try {
+    for await (const message of messages) {
+      const value = (message as { event?: { value?: unknown } }).event?.value;
+      if (isMessage(value, DecisionSchema)) decision = value;
+      yield message;
+    }
+  } catch (error) {
+    throw fromRpcError(error, address, decision);
+  }
+}

@@ -1,0 +1,232 @@
+"""The TypeScript and Go clients against a real daemon, each through its probe program.
+
+A probe's plan holds one call (`execute`, `grep` or `fetch` with a request, or `cancel` with an id); the
+connection's `address`, `token`, `ca`, `cert` and `key`; the `answer` to an escalation, or an `approver` that
+is "absent" or "broken"; and `leave`, to stop reading at the first output. SIGINT cancels the call.
+It prints each event, then `end` with the error if any, and keeps its connection until its input ends.
+"""
+
+import base64
+import json
+import signal
+import socket
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+import grpc
+import pytest
+
+from tests.support.certificates import TcpDaemon
+from tests.support.daemon import ALLOW_ALL
+from tests.support.programs import require
+from tests.support.waiting import wait_until
+from tests.support.website import Website, answer
+
+GUARDED = ALLOW_ALL | {
+    "rules": [
+        {"id": "no-folders", "decision": "deny", "command": "mkdir", "reason": "Use the café, 100%."},
+        {"id": "ask-first", "decision": "escalate", "command": "touch"},
+    ]
+}
+TOUCH = {"command": "touch marker", "sessionId": "chat"}
+
+
+class Probe:
+    def __init__(self, process):
+        self.process, self.lines = process, []
+
+    def until(self, key):
+        for line in self.process.stdout:
+            self.lines.append(json.loads(line))
+            if key in self.lines[-1]:
+                return self.lines[-1][key]
+        raise AssertionError(f"no {key} in {self.lines}")
+
+    def all(self, key):
+        return [line[key] for line in self.lines if key in line]
+
+    def error(self):
+        end = self.until("end")
+        code = next((code.name for code in grpc.StatusCode if code.value[0] == end.get("code")), None)
+        return code, end.get("reason")
+
+
+@pytest.fixture(scope="module", params=["ts", "go"])
+def program(request, build):
+    return build(Path(__file__).with_name(f"probe.{request.param}"))
+
+
+@pytest.fixture
+def call(program, daemon):
+    """Starts a probe in the daemon's workspace. In the end each must leave by itself, and cleanly."""
+    daemon.set_policy(GUARDED)
+    with ExitStack() as stack:
+
+        def finish(process):
+            try:
+                process.communicate(timeout=30)
+            finally:
+                process.kill()
+            assert process.returncode == 0
+
+        def call(cwd=daemon.workspace, env=daemon.home.env, **plan):
+            argv = [*program, json.dumps(plan, default=str)]
+            process = subprocess.Popen(argv, cwd=cwd, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            stack.callback(finish, process)
+            return Probe(process)
+
+        yield call
+
+
+@pytest.fixture(scope="module")
+def remote():
+    with TcpDaemon(GUARDED) as daemon:
+        yield daemon
+
+
+def over_tls(daemon, **credentials):
+    return {"address": daemon.tcp_address, "ca": daemon.authority.ca_file, **credentials}
+
+
+def test_output_arrives_while_the_command_runs(call, daemon):
+    command = r"printf '€'; read -r reply; printf '\377' >&2; exit 3"
+    probe = call(execute={"command": command, "keepStdinOpen": True})
+    assert probe.until("stdout") == {"text": "€"}
+    daemon.client.send_input(probe.lines[0]["executionId"], "\n")
+    assert probe.until("end") == {}
+    assert probe.all("stderr") == [{"data": base64.b64encode(b"\xff").decode()}]
+    assert probe.all("exited")[0]["exitCode"] == 3
+
+
+def test_long_output_is_complete(call):
+    probe = call(execute={"command": "seq 800000"})
+    assert probe.until("end") == {}
+    assert "".join(chunk["text"] for chunk in probe.all("stdout")).split() == list(map(str, range(1, 800001)))
+
+
+def test_a_denial_is_a_typed_error_with_its_decision(call, daemon):
+    end = call(execute={"command": "mkdir marker"}).until("end")
+    assert (end["refused"], end["reason"], end["decision"]["verdict"]) == (True, "DENIED", "VERDICT_DENY")
+    assert "no-folders" in [action.get("ruleId") for action in end["decision"]["actions"]]
+    assert "Use the café, 100%." in end["message"]
+    assert not (daemon.workspace / "marker").exists()
+
+
+def test_the_callback_approves(call, daemon):
+    probe = call(execute=TOUCH, answer={"approve": True, "scope": 2, "comment": "Go on."})
+    assert probe.until("end") == {}
+    (resolved,) = probe.all("approvalResolved")
+    assert (resolved["scope"], resolved["comment"]) == ("APPROVAL_SCOPE_SESSION", "Go on.")
+    assert (daemon.workspace / "marker").exists()
+
+
+def test_the_callback_refuses(call, daemon):
+    end = call(execute=TOUCH, answer={"approve": False, "comment": "Not now."}).until("end")
+    assert (end["refused"], end["reason"], end["decision"]["verdict"]) == (
+        True,
+        "REJECTED",
+        "VERDICT_ESCALATE",
+    )
+    assert "Not now." in end["message"]
+    assert not (daemon.workspace / "marker").exists()
+
+
+def test_another_approvers_answer_withdraws_the_question(call, daemon):
+    probe = call(execute={"command": "touch marker; read -r reply", "keepStdinOpen": True}, approver="absent")
+    daemon.client.resolve_approval(probe.until("approvalPending")["approvalId"], approve=True)
+    assert probe.until("withdrawn")
+    wait_until((daemon.workspace / "marker").exists)
+    daemon.client.send_input(probe.lines[0]["executionId"], "\n")
+    assert probe.until("end") == {}
+
+
+def test_a_callback_that_fails_ends_the_call(call, daemon):
+    assert call(execute=TOUCH, approver="broken").until("end")["message"] == "the dialog broke"
+    wait_until(lambda: not daemon.client.list_approvals(), "an empty inbox")
+    assert not (daemon.workspace / "marker").exists()
+
+
+def test_cancelling_leaves_no_survivor(call, sleepers):
+    probe = call(execute={"command": sleepers.hard_to_kill()})
+    sleepers.wait_for(8)
+    probe.process.send_signal(signal.SIGINT)
+    assert probe.until("end")["message"] == "cancelled"
+    sleepers.wait_for(0)
+
+
+def test_a_reader_that_leaves_kills_the_command(call, daemon, sleepers):
+    probe = call(execute={"command": f"{sleepers} & read -r reply; echo up; wait", "keepStdinOpen": True}, leave=True)
+    sleepers.wait_for(1)
+    probe.until("started")
+    daemon.client.send_input(probe.lines[0]["executionId"], "\n")
+    assert probe.until("end") == {}
+    sleepers.wait_for(0)
+
+
+def test_grep_and_fetch_stream_and_ask_too(call, daemon):
+    require("rg")
+    rules = [{"decision": "escalate", "read": "notes"}, {"decision": "escalate", "host": "127.0.0.1"}]
+    daemon.set_policy({"rules": rules})
+    (daemon.workspace / "notes").write_text("hay\nneedle\n")
+    search = call(grep={"pattern": "needle", "path": "notes"}, answer={"approve": True})
+    assert search.until("match") == {"path": "notes", "lineNumber": 2, "line": "needle"}
+    with Website() as site:
+        fetch = call(fetch={"url": site.serve(answer("A page."))}, answer={"approve": True})
+        assert fetch.until("content") == {"text": "A page."}
+    assert search.all("approvalResolved")
+    assert fetch.all("approvalResolved")
+
+
+def test_bare_stubs_give_the_same_errors(call):
+    assert call(cancel="nothing").error() == ("NOT_FOUND", "NO_SUCH_EXECUTION")
+
+
+def test_it_finds_the_daemon_of_a_folder_above_through_a_link(call, daemon, tmp_path):
+    (daemon.workspace / "deep/er").mkdir(parents=True)
+    (tmp_path / "link").symlink_to(daemon.workspace / "deep/er")
+    env = daemon.home.env | {"PWD": str(tmp_path / "link")}
+    assert call(cwd=tmp_path / "link", env=env, execute={"command": "true"}).until("end") == {}
+
+
+def test_it_takes_a_socket_by_url_or_by_path(call, daemon, home):
+    (home.path / "my socket").symlink_to(daemon.socket)
+    for address in (f"unix://{home.path}/my%20socket", "my socket"):
+        assert call(cwd=home.path, address=address, execute={"command": "true"}).until("end") == {}
+
+
+def test_a_dead_daemons_socket_is_no_daemon(call, daemon, home):
+    stale = home.path / "run/shellgate" / daemon.socket.name
+    stale.parent.mkdir(parents=True)
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(stale))
+    assert call(env=home.env, execute={"command": "true"}).error() == ("UNAVAILABLE", "NO_DAEMON")
+    missing = call(address=home.path / "missing", execute={"command": "true"})
+    assert missing.error() == ("UNAVAILABLE", "")
+    assert f"No daemon answers at {home.path}/missing" in missing.lines[-1]["end"]["message"]
+
+
+def test_tls_with_a_token(call, remote):
+    probe = call(**over_tls(remote, token=remote.token + "\n"), execute=TOUCH, answer={"approve": True})
+    assert probe.until("end") == {}
+    assert probe.all("approvalResolved")[0]["approver"] == "tester"
+
+
+def test_tls_with_a_client_certificate(call):
+    with TcpDaemon(mutual=True) as daemon:
+        cert, key = daemon.authority.client("editor", "execute")
+        probe = call(**over_tls(daemon, cert=cert, key=key), execute={"command": "echo hello"})
+        assert probe.until("stdout") == {"text": "hello\n"}
+        assert probe.until("end") == {}
+
+
+def test_tls_needs_a_known_token_and_a_trusted_server(call, remote):
+    assert call(**over_tls(remote, token="wrong"), execute=TOUCH).error() == ("UNAUTHENTICATED", "BAD_TOKEN")
+    assert call(address=remote.tcp_address, token=remote.token, execute=TOUCH).error() == ("UNAVAILABLE", "")
+
+
+@pytest.mark.parametrize("program", ["ts"], indirect=True)
+def test_run_sums_the_events_up(call):
+    probe = call(run={"command": r"printf 'a€\377'; echo b >&2; exit 4"})
+    assert probe.until("end") == {}
+    assert probe.lines[0] == {"stdout": "a€\ufffd", "stderr": "b\n", "exitCode": 4}
