@@ -46,6 +46,7 @@ class Parts:
     """By the name of their service."""
     inbox: Inbox
     executions: Executions
+    tools: tuple[Searcher, Fetcher]
     metrics: Endpoint | None
 
     def dismiss(self, principal: str) -> None:
@@ -56,7 +57,7 @@ class Parts:
     async def end_work(self) -> None:
         """Refuses what waits for a person, then stops what runs."""
         await self.inbox.close()
-        await self.executions.close()
+        await asyncio.gather(self.executions.close(), *(tool.close() for tool in self.tools))
 
 
 @asynccontextmanager
@@ -95,7 +96,7 @@ async def assemble(config: Config) -> AsyncIterator[Parts]:
             "SearchService": SearchServicer(searcher, workspaces),
             "WebService": WebServicer(fetcher, workspaces),
         }
-        yield Parts(servicers, inbox, executions, metrics)
+        yield Parts(servicers, inbox, executions, (searcher, fetcher), metrics)
 
 
 def _exporters(config: Config) -> list[_Chore]:

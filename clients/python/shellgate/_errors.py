@@ -34,7 +34,9 @@ def from_rpc_error(error: grpc.RpcError, address: str, decision: Decision | None
         refusal.decision = decision
         return refusal
     if code is grpc.StatusCode.UNAVAILABLE and not reason:
-        message = f"No daemon answers at {address}. Start one with `shellgate serve`. ({message})"
+        local = address.startswith("unix:")
+        advice = "Start one with `shellgate serve`" if local else "Check the address and the TLS certificates"
+        message = f"Cannot reach a daemon at {address}. {advice}. ({message})"
     return ShellgateError(message, code, reason)
 
 
