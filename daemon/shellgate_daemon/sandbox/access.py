@@ -33,6 +33,10 @@ def restricts(verdict: Verdict | None) -> bool:
     return verdict is not None and verdict > Verdict.ALLOW
 
 
+def shared_temp_folders() -> set[str]:
+    return {"/tmp", "/var/tmp", anchor("$TMPDIR", "/")[0]}
+
+
 class PathRules:
     def __init__(
         self, policy: Policy, workspace: str, principal: str, git_folders: Sequence[str] = ()
@@ -127,7 +131,7 @@ def _as_mounted(rule: Rule, workspace: str) -> Rule:
 
     if rule.decision is Verdict.ALLOW:
         # The sandbox has a temp folder of its own.
-        shared = {"/tmp", "/var/tmp", folder("$TMPDIR")}
+        shared = shared_temp_folders()
         return replace(rule, patterns=tuple(text for text in rule.patterns if folder(text) not in shared))
     if (rule.kind, rule.decision) == ("write", Verdict.ESCALATE):
         # Git itself must write to its folder. The files in it that can run code are guarded apart.

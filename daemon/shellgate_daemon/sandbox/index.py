@@ -86,12 +86,16 @@ class Index:
         notices = self._inotify.read()
         for notice in notices:
             self._in_order &= not notice.lost
-            for path in self._watched.get(notice.watch, ()) if notice.name else ():
-                if self._may_matter(path, notice):
+            for path in list(self._watched.get(notice.watch, ())):
+                if notice.ends_watch:
+                    self._poll_instead(path, self._folders[path])
+                elif notice.name and self._may_matter(path, notice):
                     self._changed.add((path, notice.name))
         return bool(notices)
 
     def _may_matter(self, path: str, notice: Notice) -> bool:
+        if notice.only_attributes:
+            return notice.is_folder and not _is_open(os.path.join(path, notice.name))
         folder = self._folders[path]
         return notice.name in folder.noted or self._stands_out(path, folder, notice.name, notice.is_folder)
 
@@ -139,6 +143,8 @@ class Index:
         stamp = _stamp(path)
         folder.stamp = stamp if stamp and time.time_ns() - stamp[1] > _CLOCK_TICK_NS else None
         self._watch(path, folder)
+        if not _is_open(path):
+            return self._probe(path, folder)
         try:
             with os.scandir(path) as found:
                 kinds = ((entry.name, entry.is_dir(follow_symlinks=False)) for entry in found)
@@ -151,10 +157,9 @@ class Index:
 
     def _probe(self, path: str, folder: _Folder) -> list[str]:
         """For a folder that cannot be listed. It could hold anything, so in the workspace it is hidden."""
-        self._unwatch(path, folder)
-        self._unwatched.add(path)
+        self._poll_instead(path, folder)
         if folder.deep and os.path.isdir(path):
-            self._entries[path] = Entry(Access(Verdict.DENY), folder.inode)
+            self._entries[path] = Entry(folder.access._replace(read=Verdict.DENY), folder.inode)
         names = {name for node in folder.position.nodes for name in node.children.literals} | folder.noted
         for deep in self._deep_folders:
             if deep != path and is_within(deep, path):
@@ -210,6 +215,10 @@ class Index:
             self._unwatched.discard(path)
             self._watched.setdefault(folder.watch, set()).add(path)
 
+    def _poll_instead(self, path: str, folder: _Folder) -> None:
+        self._unwatch(path, folder)
+        self._unwatched.add(path)
+
     def _unwatch(self, path: str, folder: _Folder) -> None:
         """A folder that was just moved is briefly known by two paths, which share one watch."""
         if folder.watch is not None:
@@ -218,6 +227,16 @@ class Index:
                 del self._watched[folder.watch]
                 self._inotify.forget(folder.watch)
             folder.watch = None
+
+
+def _is_open(folder: str) -> bool:
+    """To root as well only by its mode, since in the sandbox root has no more rights than that."""
+    try:
+        found = os.lstat(folder)
+    except OSError:
+        return False
+    needed = 0o500 if found.st_uid == os.geteuid() else 0
+    return found.st_mode & needed == needed and os.access(folder, os.R_OK | os.X_OK)
 
 
 def _stamp(path: str) -> _Stamp | None:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from shellgate_daemon.process.keeper.linux import libc
 
-_MOVED_FROM, _MOVED_TO, _CREATE, _DELETE = 0x40, 0x80, 0x100, 0x200
-_UNMOUNT, _OVERFLOW, _ONLY_FOLDER, _DONT_FOLLOW, _IS_FOLDER = 0x2000, 0x4000, 1 << 24, 1 << 25, 1 << 30
-_WANTED = _MOVED_FROM | _MOVED_TO | _CREATE | _DELETE | _ONLY_FOLDER | _DONT_FOLLOW
+_ATTRIBUTES, _MOVED_FROM, _MOVED_TO, _CREATE, _DELETE = 0x4, 0x40, 0x80, 0x100, 0x200
+_UNMOUNT, _OVERFLOW, _ENDED = 0x2000, 0x4000, 0x8000
+_ONLY_FOLDER, _DONT_FOLLOW, _IS_FOLDER = 1 << 24, 1 << 25, 1 << 30
+_WANTED = _ATTRIBUTES | _MOVED_FROM | _MOVED_TO | _CREATE | _DELETE | _ONLY_FOLDER | _DONT_FOLLOW
 _HEADER = struct.Struct("iIII")
 _READ_BYTES = 4096
 
@@ -24,9 +25,24 @@ _STATFS_BYTES = 256
 class Notice(NamedTuple):
     watch: int
     name: str
-    is_folder: bool
-    lost: bool
-    """Changes have been missed."""
+    mask: int
+
+    @property
+    def is_folder(self) -> bool:
+        return bool(self.mask & _IS_FOLDER)
+
+    @property
+    def only_attributes(self) -> bool:
+        return bool(self.mask & _ATTRIBUTES)
+
+    @property
+    def ends_watch(self) -> bool:
+        return bool(self.mask & _ENDED)
+
+    @property
+    def lost(self) -> bool:
+        """Changes have been missed."""
+        return bool(self.mask & (_OVERFLOW | _UNMOUNT))
 
 
 class Inotify:
@@ -69,4 +85,4 @@ def _parse(data: bytes) -> Iterator[Notice]:
         watch, mask, _, size = _HEADER.unpack_from(data, offset)
         offset += _HEADER.size + size
         name = os.fsdecode(data[offset - size : offset].rstrip(b"\0"))
-        yield Notice(watch, name, bool(mask & _IS_FOLDER), bool(mask & (_OVERFLOW | _UNMOUNT)))
+        yield Notice(watch, name, mask)

@@ -22,10 +22,12 @@ class Inspection:
         self._mounts = mounts
         self._identities = {path: _identity(path) for path in map(_host_path, mounts)}
         self._table = select.poll()
+        self._root: int | None = None
 
     def verify(self, table: int, root: int) -> None:
-        """Takes the sandbox's /proc/self/mountinfo, which must stay open, and its root."""
+        """Takes the sandbox's /proc/self/mountinfo and its root, which must stay open."""
         self._table.register(table, select.POLLPRI)
+        self._root = root
         with open(table, "rb", closefd=False) as file:
             points = {_unescape(line.split(b" ")[4]) for line in file}
         for kind, path, source in self._mounts:
@@ -35,7 +37,11 @@ class Inspection:
     def still_holds(self) -> bool:
         """Replacing a file takes the mount off it, and moving one takes the mount along."""
         try:
-            same = all(os.lstat(path)[1:3] == known for path, known in self._identities.items())
+            same = all(os.lstat(path)[1:3] == known for path, known in self._identities.items()) and all(
+                os.lstat("." + path, dir_fd=self._root)[1:3] == self._identities[source]
+                for kind, path, source in self._mounts
+                if kind in _BINDS
+            )
         except OSError:
             return False
         return same and not self._table.poll(0)

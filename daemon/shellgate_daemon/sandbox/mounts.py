@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from shellgate_daemon.sandbox.access import Access, PathRules, restricts
+import shellgate_daemon
+import shellgate_policy
+from shellgate_daemon.sandbox.access import Access, PathRules, restricts, shared_temp_folders
 from shellgate_daemon.sandbox.index import Entries
 from shellgate_daemon.sandbox.leeway import Leeway, Opening
 from shellgate_daemon.workspaces import is_within
@@ -44,6 +46,7 @@ class Plan:
     mounts: tuple[Mount, ...] = ()
     """In the order of mounting."""
     kinds: dict[str, Kind] = field(default_factory=dict)
+    """What a command can do to the host's files, by the path of each mount."""
     made: list[str] = field(default_factory=list)
     """Empty files and folders that stand in for an approved path that did not exist."""
 
@@ -86,6 +89,9 @@ class Planner:
         if folders := self._folders_of_missing_policies(plan):
             plan = self._arrange([*opened, *wider], folders)
         plan.made = made
+        for path, kind in plan.kinds.items() if self.mode is SandboxMode.SHADOW else ():
+            if kind is Kind.WRITABLE and is_within(path, self.rules.workspace):
+                plan.kinds[path] = Kind.OVERLAY
         return plan
 
     def _openings(self) -> list[Opening]:
@@ -94,7 +100,7 @@ class Planner:
             opening
             for opening in (*self.leeway.openings, *self.leeway.repositories)
             if opening.approved
-            or not is_within(opening.path, "/tmp")
+            or not any(is_within(opening.path, folder) for folder in shared_temp_folders())
             or Verdict.ALLOW in self.rules.at(opening.path)[:2]
         ]
 
@@ -136,8 +142,7 @@ class Planner:
         return folders
 
     def _arrange(self, opened: list[str], locked: list[str]) -> Plan:
-        # A keeper runs this Python, so no command may change it.
-        locked = [*locked, *{os.path.realpath(sys.base_prefix)} - {self.rules.workspace}]
+        locked = [*locked, *_own_code() - {self.rules.workspace}]
         shown = {*opened, *locked, home(), *(opening.path for opening in self._openings())}
         wanted = {path: self.rules.at(path) for path in shown if os.path.exists(path)} | self._existing()
         plan = Plan(kinds={"/": Kind.READ_ONLY} | dict.fromkeys(_PRIVATE_FOLDERS, Kind.PRIVATE))
@@ -185,14 +190,22 @@ class Planner:
         return not is_opened(path, (o for o in self.leeway.openings if o.writes or not writes))
 
     def _freedom(self, path: str, access: Access, opened: list[str], locked: list[str]) -> Kind:
-        if self.mode is SandboxMode.READ_ONLY or path in locked:
+        nearest = max(
+            (folder for folder in (*opened, *locked) if is_within(path, folder)), key=len, default=""
+        )
+        if self.mode is SandboxMode.READ_ONLY or nearest in locked:
             return Kind.READ_ONLY
-        free = access.write is Verdict.ALLOW or any(is_within(path, folder) for folder in opened)
-        return Kind.WRITABLE if free else Kind.READ_ONLY
+        return Kind.WRITABLE if nearest or access.write is Verdict.ALLOW else Kind.READ_ONLY
 
 
 def is_opened(path: str, openings: Iterable[Opening]) -> bool:
     return any(path == o.path or (o.approved and o.recursive and is_within(path, o.path)) for o in openings)
+
+
+def _own_code() -> set[str]:
+    """The daemon and its keepers load from these as they go, and they may lie in the workspace."""
+    folders = (sys.prefix, sys.base_prefix, *shellgate_daemon.__path__, *shellgate_policy.__path__)
+    return set(map(os.path.realpath, folders)) - {"/usr", "/usr/local"}
 
 
 def _is_virtual(path: str) -> bool:

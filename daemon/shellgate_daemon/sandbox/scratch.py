@@ -15,6 +15,8 @@ _CACHE = "/run/shellgate/cache"
 # Each variable, with the folder that tools use without it.
 _CACHE_VARIABLES = {"XDG_CACHE_HOME": ".cache", "npm_config_cache": ".npm", "CCACHE_DIR": ".ccache"}
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
+# npm's look for a newer npm would be reported as a blocked connection.
+_FIXED_VARIABLES = {"TMPDIR": "/tmp", "NODE_USE_ENV_PROXY": "1", "npm_config_update_notifier": "false"}
 _UNUSED_SECONDS = 14 * 86_400
 
 
@@ -76,5 +78,4 @@ def environment(
     """What the request itself sets stands."""
     proxies = {v: f"http://127.0.0.1:{port}" for name in _PROXY_VARIABLES for v in (name, name.upper())}
     inherited = {name: value for name, value in job.items() if name.lower() != "no_proxy"}
-    own = {"TMPDIR": "/tmp", "NODE_USE_ENV_PROXY": "1", **proxies, **caches}
-    return inherited | own | {name: job[name] for name in request}
+    return {**inherited, **_FIXED_VARIABLES, **proxies, **caches} | {name: job[name] for name in request}

@@ -1,0 +1,33 @@
+"""`shellgate doctor`."""
+
+import json
+
+from tests.support.programs import require
+from tests.support.sandboxing import WITHOUT_OVERLAYS, wrapped_bwrap
+
+
+def examine(home, *arguments, **options):
+    done = home.shellgate("doctor", "--json", *arguments, **options)
+    findings = map(json.loads, done.stdout.splitlines())
+    return done.returncode, {finding["check"]: finding["detail"] for finding in findings if not finding["ok"]}
+
+
+def test_a_machine_with_everything(home):
+    require("bwrap"), require("rg")
+    done = home.shellgate("doctor", "--policy", "sandboxed")
+    assert (done.returncode, done.stdout.count("  ok  ")) == (0, 8), done.stdout
+    assert list(home.workspace.iterdir()) == list((home.path / ".local/state/shellgate").iterdir()) == []
+
+
+def test_what_is_missing_fails_only_if_it_is_needed(home):
+    old = wrapped_bwrap(home, require("bwrap"), WITHOUT_OVERLAYS)
+    code, failed = examine(home, "--policy", "sandboxed", env={"SHELLGATE_BWRAP": str(old)})
+    assert code == 0 and "full copy" in failed["overlay"]
+    code, failed = examine(home, "--policy", "sandboxed", env={"SHELLGATE_BWRAP": "/missing"})
+    assert code == 1 and "apt install bubblewrap" in failed["sandbox"]
+
+
+def test_a_bad_policy_and_state_folder_are_named(home):
+    policy = home.write_policy("version: 1\nrulez: []\n")
+    code, failed = examine(home, "--policy", policy, "--state-dir", f"{policy}/state")
+    assert code == 1 and "rulez" in failed["policy"] and "Not a directory" in failed["state folder"]

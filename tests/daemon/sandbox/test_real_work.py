@@ -1,0 +1,70 @@
+"""Everyday work under the `sandboxed` preset, with a home that cannot be written."""
+
+from tests.support.programs import require
+from tests.support.sandboxing import GIT
+
+
+def succeeds(box, command, **options):
+    result = box.run(command, **options)
+    assert (result.exit_code, result.blocked) == (0, []), result.summary
+    return result
+
+
+def make_worktree(box, main, tree):
+    box.host(f"git init -q {main}; cd {main}; {GIT} commit -q --allow-empty -m first")
+    box.host(f"git -C {main} worktree add -q {tree}")
+
+
+def test_git(either):
+    either.host("git init -q -b main; git config user.name Tester; git config user.email t@example.test")
+    either.write({".gitignore": ".env\n", "app/.env": "SECRET", "app/a": "a", "lib/b": "b"})
+    succeeds(
+        either,
+        "git add -A && git commit -qm first && git mv app/a lib && git commit -qm second",
+    )
+    assert either.host("git log --format=%s; git status --short") == "second\nfirst\n"
+
+
+def test_git_in_a_worktree(box):
+    main = box.outside / "main"
+    make_worktree(box, main, box.workspace)
+    result = box.job(f"{GIT} commit -q --allow-empty -m second && git tag t && git pack-refs --all")
+    assert (result.exit_code, result.stderr) == (0, "")
+    assert box.host("git log --format=%s") == "second\nfirst\n"
+    attempts = f"{main}/file {main}/.git/config {main}/.git/hooks/new {main}/.git/worktrees/*/commondir .git"
+    assert box.job(f"for f in {attempts}; do touch $f && echo $f; done").stdout == ""
+
+
+def test_a_planted_git_file_opens_no_other_repository(box):
+    main = box.outside / "main"
+    make_worktree(box, main, box.outside / "tree")
+    for target in (".git", ".git/worktrees/tree"):
+        box.write({".git": f"gitdir: {main}/{target}\n"})
+        assert box.job(f"touch {main}/.git/objects/new").exit_code == 1
+
+
+def test_pytest(box):
+    box.write({"test_a.py": "def test_a(tmp_path):\n    (tmp_path / 'a').write_text('a')\n"})
+    assert "1 passed" in succeeds(box, "pytest -q", env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}).stdout
+    assert (box.workspace / ".pytest_cache").is_dir()
+
+
+def test_npm(box):
+    require("npm")
+    box.write({"package.json": '{"scripts": {"test": "node -p 6*7"}}', "../.npmrc": "SECRET"})
+    assert succeeds(box, "npm test").stdout.split()[-1] == "42"
+    assert box.job('ls "$npm_config_cache"').stdout.split()[0].startswith("_")
+
+
+def test_a_c_build(box):
+    require("cc"), require("make")
+    box.write({"hello.c": '#include <stdio.h>\nint main(void) { puts("hello"); }\n'})
+    assert succeeds(box, "make -s hello && ./hello").stdout == "hello\n"
+
+
+def test_caches_last_and_keep_their_usual_place_where_that_is_writable(box):
+    box.job('mkdir -p "$XDG_CACHE_HOME/tool" && echo kept > "$XDG_CACHE_HOME/tool/entry"')
+    assert box.job('cat "$XDG_CACHE_HOME/tool/entry"', sandbox="read-only").stdout == "kept\n"
+    box.write({"../.cache/": None})
+    box.use(sandbox={"writable": ["~/.cache"]})
+    assert box.job('touch ~/.cache/entry && echo "[$XDG_CACHE_HOME]"').stdout == "[]\n"
