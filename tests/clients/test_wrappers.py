@@ -17,8 +17,9 @@ from pathlib import Path
 import grpc
 import pytest
 
+from shellgate_daemon.identity import Role
 from tests.support.certificates import TcpDaemon
-from tests.support.daemon import ALLOW_ALL
+from tests.support.daemon import ALLOW_ALL, Daemon
 from tests.support.programs import require
 from tests.support.waiting import wait_until
 from tests.support.website import Website, answer
@@ -156,7 +157,9 @@ def test_cancelling_leaves_no_survivor(call, sleepers):
 
 
 def test_a_reader_that_leaves_kills_the_command(call, daemon, sleepers):
-    probe = call(execute={"command": f"{sleepers} & read -r reply; echo up; wait", "keepStdinOpen": True}, leave=True)
+    probe = call(
+        execute={"command": f"{sleepers} & read -r reply; echo up; wait", "keepStdinOpen": True}, leave=True
+    )
     sleepers.wait_for(1)
     probe.until("started")
     daemon.client.send_input(probe.lines[0]["executionId"], "\n")
@@ -210,6 +213,20 @@ def test_tls_with_a_token(call, remote):
     probe = call(**over_tls(remote, token=remote.token + "\n"), execute=TOUCH, answer={"approve": True})
     assert probe.until("end") == {}
     assert probe.all("approvalResolved")[0]["approver"] == "tester"
+
+
+def test_an_answer_that_the_daemon_refuses_ends_the_call(call, remote, program):
+    token = remote.tokens.create(Path(program[-1]).name, [Role.EXECUTE])
+    probe = call(**over_tls(remote, token=token), execute=TOUCH, answer={"approve": True})
+    assert probe.error() == ("PERMISSION_DENIED", "MISSING_ROLE")
+
+
+def test_a_daemon_that_dies_midway_is_an_error(call, sleepers):
+    with Daemon() as doomed:
+        probe = call(address=doomed.address, execute={"command": str(sleepers)})
+        probe.until("started")
+        doomed.process.kill()
+        assert probe.error() == ("UNAVAILABLE", "")
 
 
 def test_tls_with_a_client_certificate(call):

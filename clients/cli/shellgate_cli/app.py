@@ -15,6 +15,8 @@ SUBCOMMANDS = (
 def build_app(wanted: Sequence[str]) -> typer.Typer:
     """The app with the subcommands in `wanted`, or with all of them if it names none."""
     app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, callback=_root)
+    if "--version" in wanted:
+        return app
     for name in [name for name in wanted if name in SUBCOMMANDS] or SUBCOMMANDS:
         app.add_typer(import_module(f"shellgate_cli.commands.{name}").app)
     return app

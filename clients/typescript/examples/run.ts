@@ -1,15 +1,14 @@
-import { createInterface } from "node:readline/promises";
+import { createInterface } from "node:readline";
 import { Client, RefusedError } from "shellgate";
 import type { ApprovalPending } from "shellgate/v1/events_pb";
 
 async function onApproval(pending: ApprovalPending, signal: AbortSignal) {
   const subjects = JSON.stringify(pending.actions.map((action) => action.subject));
-  const terminal = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
-  try {
-    return { approve: (await terminal.question(`Allow ${subjects}? [y/N] `, { signal })) === "y" };
-  } finally {
-    terminal.close();
-  }
+  process.stderr.write(`Allow ${subjects}? [y/N] `);
+  const terminal = createInterface({ input: process.stdin, signal });
+  const line = await terminal[Symbol.asyncIterator]().next();
+  terminal.close();
+  return { approve: line.value === "y" };
 }
 
 const stop = new AbortController();

@@ -2,7 +2,7 @@
 
 import { fromBinary } from "@bufbuild/protobuf";
 import { StringValueSchema } from "@bufbuild/protobuf/wkt";
-import { Code, ConnectError } from "@connectrpc/connect";
+import { Code, type ConnectError } from "@connectrpc/connect";
 import type { Decision } from "./gen/shellgate/v1/events_pb.js";
 
 /** A call failed. A command that fails or times out is a result, not an error. */
@@ -33,8 +33,7 @@ export class RefusedError extends ShellgateError {
   }
 }
 
-export function fromRpcError(thrown: unknown, address: string, decision?: Decision): ShellgateError {
-  const error = ConnectError.from(thrown);
+export function fromRpcError(error: ConnectError, address: string, decision?: Decision): ShellgateError {
   const reason = reasonOf(error);
   if (error.code === Code.PermissionDenied) return new RefusedError(error.rawMessage, reason, decision);
   if (error.code === Code.Unavailable && !reason) {

@@ -20,6 +20,8 @@ export interface Connection extends Transport {
   close(): void;
 }
 
+type Rethrow = (thrown: unknown, decision?: Decision) => never;
+
 export function openConnection(address: string, { token, ca, cert, key }: Credentials): Connection {
   const socket = socketPath(address);
   const baseUrl = socket ? "http://localhost" : `https://${address}`;
@@ -27,19 +29,28 @@ export function openConnection(address: string, { token, ca, cert, key }: Creden
   const sessionManager = new Http2SessionManager(baseUrl, {}, options);
   const interceptors = token && !socket ? [bearer(token)] : [];
   const grpc = createGrpcTransport({ baseUrl, sessionManager, interceptors, acceptCompression: [] });
+  let closed = false;
 
-  const fail = (error: unknown): never => {
-    // Connect takes a missing socket and an untrusted certificate for internal errors.
-    const unreached = sessionManager.state() === "error" && error instanceof ConnectError;
-    throw fromRpcError(unreached ? new ConnectError(error.rawMessage, Code.Unavailable) : error, address);
-  };
+  const rethrower =
+    (signal: AbortSignal | undefined): Rethrow =>
+    (thrown, decision) => {
+      let error = ConnectError.from(thrown);
+      // Connect takes a failed connection for an internal error, and a lost one for a cancel.
+      const lost =
+        error.code === Code.Canceled ? !closed && !signal?.aborted : sessionManager.state() === "error";
+      if (lost && error.details.length === 0) error = new ConnectError(error.rawMessage, Code.Unavailable);
+      throw fromRpcError(error, address, decision);
+    };
   return {
-    unary: (...call) => grpc.unary(...call).catch(fail),
-    async stream(...call) {
-      const response = await grpc.stream(...call).catch(fail);
-      return { ...response, message: withOurErrors(response.message, address) };
+    unary: (method, signal, ...rest) => grpc.unary(method, signal, ...rest).catch(rethrower(signal)),
+    async stream(method, signal, ...rest) {
+      const response = await grpc.stream(method, signal, ...rest).catch(rethrower(signal));
+      return { ...response, message: withOurErrors(response.message, rethrower(signal)) };
     },
-    close: () => sessionManager.abort(),
+    close() {
+      closed = true;
+      sessionManager.abort();
+    },
   };
 }
 
@@ -50,7 +61,7 @@ function bearer(token: string): Interceptor {
   };
 }
 
-async function* withOurErrors<T>(messages: AsyncIterable<T>, address: string): AsyncGenerator<T> {
+async function* withOurErrors<T>(messages: AsyncIterable<T>, rethrow: Rethrow): AsyncGenerator<T> {
   let decision: Decision | undefined;
   try {
     for await (const message of messages) {
@@ -59,6 +70,6 @@ async function* withOurErrors<T>(messages: AsyncIterable<T>, address: string): A
       yield message;
     }
   } catch (error) {
-    throw fromRpcError(error, address, decision);
+    rethrow(error, decision);
   }
 }
