@@ -5,6 +5,8 @@ import sys
 
 
 def main() -> None:
+    if sys.argv[1:3] == ["hook", "claude-code"] and sys.argv[3:] != ["--help"]:
+        _hook(sys.argv[3:])
     if sys.platform == "win32":
         sys.exit("shellgate needs Linux or macOS. On Windows, run it in WSL.")
     # gRPC's fork handlers can crash a child between fork and exec, and are read at import.
@@ -12,3 +14,17 @@ def main() -> None:
     from shellgate_cli.app import build_app
 
     build_app(sys.argv[1:2])(prog_name="shellgate")
+
+
+def _hook(arguments: list[str]) -> None:
+    """It runs before each of an agent's commands, so it goes around typer. Never returns."""
+    code = 2  # The only failure that makes Claude Code block the command.
+    try:
+        from shellgate_cli.claude_code.hook import respond
+
+        respond(arguments)
+        code = 0
+    except BaseException as error:
+        os.write(2, f"shellgate: the hook failed, so the command is refused: {error!a}\n".encode())
+    finally:
+        os._exit(code)

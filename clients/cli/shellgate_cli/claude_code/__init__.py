@@ -1,0 +1,1 @@
+"""Working with Claude Code: its PreToolUse hook, and its permission settings."""

@@ -1,0 +1,54 @@
+"""The layers that the hook adds to a policy. Like any managed layer, they can only tighten it."""
+
+import json
+import os
+from collections.abc import Mapping
+
+from shellgate_policy.decision import Layer, Verdict
+from shellgate_policy.rules.globs import escape
+from shellgate_policy.rules.layers import Policy, PolicyText
+from shellgate_policy.settings import SandboxMode
+
+_MANAGED_SETTINGS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+_SETTINGS = ("settings.json", "settings.local.json", "hooks", "plugins")
+
+
+def host_settings(workspace: str) -> PolicyText:
+    """Asks before a command changes the files that could switch the hook off."""
+    own = os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
+    folders = [escape(os.path.abspath(folder)) for folder in (own, f"{workspace}/.claude")]
+    files = [f"{folder}/{name}" for folder in folders for name in _SETTINGS]
+    reason = "Claude Code's settings can switch this check off, so changing them needs the user's approval."
+    return _layer(
+        _ask("claude-code-settings", reason, write=[*files, *_MANAGED_SETTINGS]),
+        # The folders themselves, since a link could be put in their place.
+        _ask("claude-code-folders", reason, write=folders, unless=[f"{folder}/*" for folder in folders]),
+    )
+
+
+def for_missing_sandbox(policy: Policy) -> PolicyText | None:
+    """Asks about what this policy lets through because it counts on the sandbox to stop it."""
+    sandbox, rules = policy.settings.sandbox, []
+    if sandbox.mode == SandboxMode.NONE:
+        return None
+    reason = "The policy leaves this to shellgate's sandbox, in which Claude Code does not run commands."
+    if hidden := list(map(escape, sandbox.hidden)):
+        rules += [_ask("hidden-reads", reason, read=hidden), _ask("hidden-writes", reason, write=hidden)]
+    if sandbox.mode > SandboxMode.WORKSPACE:
+        rules.append(_ask("unconfined-writes", reason, write=["**"]))
+        rules.append(_ask("unconfined-code", reason, effect=["writes", "runs-project-code"]))
+    documents = next(chain.documents for chain in policy.layers if chain.layer == Layer.USER)
+    defaults = [default for each in documents for default in (each.default, each.outside_workspace)]
+    if any(default and default.verdict == Verdict.ALLOW for default in defaults):
+        return _layer(*rules, extends="developer")
+    return _layer(*rules) if rules else None
+
+
+def _ask(rule_id: str, reason: str, **matchers: list[str]) -> Mapping[str, object]:
+    return {"id": rule_id, "decision": "escalate", "reason": reason, **matchers}
+
+
+def _layer(*rules: Mapping[str, object], **keys: str) -> PolicyText:
+    return PolicyText(
+        "claude-code hook", json.dumps({"version": 1, "rules": rules, **keys}, ensure_ascii=False)
+    )

@@ -1,0 +1,28 @@
+"""`shellgate mcp`."""
+
+import os
+
+import typer
+
+from shellgate_cli.commands.policy.options import WorkspaceOption, workspace_of
+from shellgate_cli.connection import Address, PolicyName, run_client
+from shellgate_cli.terminal import fail
+
+app = typer.Typer()
+
+
+@app.command()
+def mcp(address: Address = None, policy: PolicyName = None, workspace: WorkspaceOption = None) -> None:
+    """Offer bash, grep and webfetch to an MCP host, over stdio.
+
+    Uses the workspace's daemon, or serves one until the host leaves. Relative paths start from the workspace.
+    """
+    folder = workspace_of(workspace)
+    if folder == "/" and workspace is None and address is None:
+        fail("the host started this in /, which is no project. Name one with --workspace.")
+    try:
+        from shellgate_cli.mcp_server.server import serve
+    except ImportError as error:
+        fail(f"this needs the `mcp` extra: pip install 'shellgate[mcp]' ({error})")
+    os.chdir(folder)
+    run_client(serve(address, policy))

@@ -1,0 +1,1 @@
+"""The MCP server behind `shellgate mcp`. It needs the `mcp` extra."""

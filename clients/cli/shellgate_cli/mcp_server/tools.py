@@ -1,0 +1,195 @@
+"""What each tool does, and the text that the model gets back."""
+
+import asyncio
+import inspect
+import os
+import secrets
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from mcp import types
+
+from shellgate import ShellgateError
+from shellgate.v1.exec_pb2 import Exited, Limit, Progress
+from shellgate.v1.search_pb2 import GrepFinished, Line
+from shellgate_cli.connection import Connection
+from shellgate_cli.mcp_server import arguments
+from shellgate_cli.mcp_server.calls import Call
+from shellgate_daemon.output.summary import MAX_CHARACTERS, Summary
+
+
+class Toolbox:
+    """One host's tools. Its calls share a session, to which an approver can tie a grant."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._client = connection.client
+        self._cwd = connection.cwd
+        self._session_id = f"mcp-{secrets.token_hex(8)}"
+        self._read_up_to: dict[str, int] = {}
+        """For each background command, the last event that the model was shown."""
+
+    async def close(self) -> None:
+        """Nobody could stop a background command once its host has left."""
+        await asyncio.gather(*map(self._client.cancel, self._read_up_to), return_exceptions=True)
+
+    async def bash(self, given: arguments.Bash, call: Call) -> str:
+        stream = self._client.execute(
+            given.command,
+            description=given.description,
+            working_dir=os.path.join(self._cwd, given.working_dir),
+            timeout_ms=given.timeout_ms,
+            background=given.background,
+            merge_stderr=True,
+            session_id=self._session_id,
+        )
+        async with call.following(stream) as events:
+            async for event in events:
+                if event.HasField("started") and given.background:
+                    self._read_up_to[event.execution_id] = event.sequence
+                elif event.HasField("started") and event.started.shadow_id:
+                    call.remark(
+                        f"Its writes went to the shadow {event.started.shadow_id}, not to the project."
+                    )
+                elif event.HasField("progress"):
+                    call.notices.put_nowait(_progress(event.progress))
+        if event.HasField("exited"):
+            return _with_status(event.exited.summary, _status(event.exited))
+        return f"Started in the background with id {event.execution_id}. Read it with bash_output."
+
+    async def bash_output(self, given: arguments.BashOutput, call: Call) -> str:
+        newest, output, status = await self._newest_event(given.id), Summary("utf-8"), "still running"
+        # One event back, so that a command that has ended says so again.
+        seen, call.running = self._read_up_to[given.id], True
+        stream = self._client.attach(given.id, after_sequence=seen - 1)
+        with suppress(TimeoutError):
+            async with stream, asyncio.timeout(None) as waiting:
+                async for event in stream:
+                    if event.HasField("exited"):
+                        status = _status(event.exited)
+                    elif event.sequence > seen:
+                        await call.see(event)
+                        output.feed("stdout", _printed(event))
+                    if event.sequence > newest and event.HasField("progress"):
+                        call.notices.put_nowait(_progress(event.progress))
+                    seen = max(seen, event.sequence)
+                    if seen >= newest and waiting.when() is None:
+                        waiting.reschedule(asyncio.get_running_loop().time() + given.wait_ms / 1000)
+        self._read_up_to[given.id] = seen
+        return _with_status(output.text(), status)
+
+    async def bash_kill(self, given: arguments.BashKill, call: Call) -> str:
+        await self._newest_event(given.id)
+        await self._client.cancel(given.id)
+        return await self.bash_output(arguments.BashOutput(id=given.id), call)
+
+    async def grep(self, given: arguments.Grep, call: Call) -> str:
+        stream = self._client.grep(working_dir=self._cwd, session_id=self._session_id, **given.model_dump())
+        lines, size = [], 0
+        async with call.following(stream) as events:
+            async for event in events:
+                if event.HasField("skipped"):
+                    call.remark(f"Skipped {event.skipped.message}")
+                elif event.WhichOneof("event") in ("match", "context"):
+                    line = _line(event.match, ":") if event.HasField("match") else _line(event.context, "-")
+                    if (size := size + len(line)) > MAX_CHARACTERS:
+                        return _with_status("".join(lines), "the rest is left out; narrow the search")
+                    lines.append(line)
+        return _with_status("".join(lines), _search_status(event.finished))
+
+    async def webfetch(self, given: arguments.WebFetch, call: Call) -> str:
+        stream = self._client.fetch(
+            given.url,
+            format=given.format,
+            description=given.description,
+            working_dir=self._cwd,
+            session_id=self._session_id,
+        )
+        pieces, source = [], ""
+        async with call.following(stream) as events:
+            async for event in events:
+                if event.HasField("fetched"):
+                    source = f"{event.fetched.url} ({event.fetched.content_type})"
+                elif event.content.data:
+                    raise ShellgateError(f"{source} is not text.")
+                pieces.append(event.content.text)
+        text, end = "".join(pieces), given.offset + MAX_CHARACTERS
+        more = f"; to read on, set offset to {end}" if end < len(text) else ""
+        return _with_status(text[given.offset : end], f"{len(text)} characters from {source}{more}")
+
+    async def _newest_event(self, execution_id: str) -> int:
+        """Also keeps the model to the commands that it started."""
+        for execution in await self._client.list_executions(session_id=self._session_id):
+            if execution.execution_id == execution_id and execution_id in self._read_up_to:
+                return execution.last_sequence
+        raise ShellgateError(f"No background command {execution_id[:64]!r} runs, or ended a short while ago.")
+
+
+class Tool(NamedTuple):
+    arguments: type[arguments.Arguments]
+    work: Callable[[Toolbox, Any, Call], Awaitable[str]]
+    read_only: bool
+    open_world: bool
+
+    def described(self) -> types.Tool:
+        schema = self.arguments.model_json_schema()
+        del schema["description"]
+        return types.Tool(
+            name=self.work.__name__,
+            description=inspect.getdoc(self.arguments),
+            input_schema=schema,
+            annotations=types.ToolAnnotations(read_only_hint=self.read_only, open_world_hint=self.open_world),
+        )
+
+
+TOOLS = {
+    tool.work.__name__: tool
+    for tool in (
+        Tool(arguments.Bash, Toolbox.bash, read_only=False, open_world=True),
+        Tool(arguments.BashOutput, Toolbox.bash_output, read_only=True, open_world=False),
+        Tool(arguments.BashKill, Toolbox.bash_kill, read_only=False, open_world=False),
+        Tool(arguments.Grep, Toolbox.grep, read_only=True, open_world=False),
+        Tool(arguments.WebFetch, Toolbox.webfetch, read_only=True, open_world=True),
+    )
+}
+
+
+def _with_status(output: str, status: str) -> str:
+    return output + ("\n" if output and not output.endswith("\n") else "") + f"[{status}]"
+
+
+def _status(exited: Exited) -> str:
+    stopped = exited.timed_out or exited.cancelled or exited.limit
+    limit = Limit.Name(exited.limit).removeprefix("LIMIT_").lower().replace("_", " ")
+    parts = {
+        f"exit code {exited.exit_code}": True,
+        f"timed out after {exited.duration_ms / 1000:.1f} s": exited.timed_out,
+        "stopped on request": exited.cancelled,
+        f"stopped by the limit on {limit}": exited.limit,
+        f"processes left running, now killed: {exited.killed_descendants}": (
+            exited.killed_descendants and not stopped
+        ),
+        f"processes that could not be killed: {exited.surviving_descendants}": exited.surviving_descendants,
+    }
+    return "; ".join(text for text, holds in parts.items() if holds)
+
+
+def _progress(progress: Progress) -> str:
+    printed = progress.stdout_bytes + progress.stderr_bytes
+    return f"Running for {progress.elapsed_ms // 1000} s, with {printed:,} bytes of output"
+
+
+def _printed(event: Any) -> bytes:
+    if event.WhichOneof("event") in ("gap", "truncated"):
+        return b"\n[... some output is no longer held ...]\n"
+    return bytes(event.stdout.data or event.stdout.text.encode())
+
+
+def _line(line: Line, separator: str) -> str:
+    return separator.join([line.path, str(line.line_number), line.line]) + " [...]" * line.truncated + "\n"
+
+
+def _search_status(finished: GrepFinished) -> str:
+    if finished.timed_out:
+        return "timed out; there may be more matches"
+    return f"matches: {finished.matches}" + "; there are more, so narrow the search" * finished.truncated
