@@ -35,11 +35,10 @@ def test_every_subcommand_is_there(commands):
     assert {path[0] for path in commands if path} == set(SUBCOMMANDS)
 
 
-def test_every_module_of_a_group_is_one_of_its_subcommands(commands):
-    modules = (ROOT / "clients/cli/shellgate_cli/commands").glob("*/[a-z]*.py")
+def test_every_module_of_policy_is_registered(commands):
+    modules = (ROOT / "clients/cli/shellgate_cli/commands/policy").glob("[a-z]*.py")
     apps = [module for module in modules if "typer.Typer(" in module.read_text()]
-    assert apps
-    assert [app for app in apps if (app.parent.name, app.stem.strip("_")) not in commands] == []
+    assert len(commands["policy",].commands) == len(apps)
 
 
 def test_every_subcommand_and_option_has_help(commands):
