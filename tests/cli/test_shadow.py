@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.support.daemon import ALLOW_ALL
+from tests.support.docs import ROOT, run_page
 from tests.support.programs import require
 from tests.support.terminal import Terminal
 
@@ -38,3 +39,9 @@ def test_an_escalation_is_asked_at_a_terminal_and_refused_elsewhere(home, shadow
         terminal.expect("[y]")
         terminal.type("y\n")
         terminal.expect("added")
+
+
+@pytest.mark.parametrize("page", ["sandbox.md", "shadow.md"])
+def test_the_pages_run_as_written(home, page):
+    require("bwrap")
+    run_page(ROOT / "docs" / page, home)

@@ -4,6 +4,7 @@ import os
 import re
 import stat
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from shellgate_policy.rules.globs import escape
@@ -23,7 +24,7 @@ _INERT_KEYS = re.compile(
     """,
     re.VERBOSE,
 )
-_INERT_POINTER = re.compile(r"gitdir: .*\.git/(?:worktrees|modules)/(?!.*\.\.).*")
+_GUARDED_FOLDER = re.compile(r".*/\.git/(?:worktrees/[^/]+|modules/(?!.*/refs/).+)")
 
 
 class Setting(NamedTuple):
@@ -45,6 +46,10 @@ def control_patterns(git_folders: Sequence[str]) -> tuple[list[str], list[str]]:
 
 def is_inert(path: str) -> bool:
     """Whether a new control file is as git itself makes it, and so runs nothing."""
+    # Through a second name, a later command could change it.
+    with suppress(OSError):
+        if stat.S_ISREG((found := os.lstat(path)).st_mode) and found.st_nlink > 1:
+            return False
     match os.path.basename(path):
         case "hooks":
             return not os.path.islink(path) and _holds_only_samples(path)
@@ -54,8 +59,20 @@ def is_inert(path: str) -> bool:
             in_worktrees = os.path.realpath(os.path.dirname(path)).split("/")[-2] == "worktrees"
             return in_worktrees and _read(path) == "../.."
         case ".git":
-            return _INERT_POINTER.fullmatch(_read(path) or "") is not None
+            return _leads_to_guarded_files(path)
     return False
+
+
+def _leads_to_guarded_files(pointer: str) -> bool:
+    """Those files hold their folder in place, so the pointer cannot be made to lead elsewhere later."""
+    way = (_read(pointer) or "").removeprefix("gitdir: ")
+    folder = os.path.normpath(os.path.join(os.path.dirname(pointer), way))
+    return (
+        _GUARDED_FOLDER.fullmatch(folder) is not None
+        and os.path.normpath(way) == way
+        and os.path.realpath(folder) == folder
+        and any(os.path.isfile(f"{folder}/{name}") for name in ("commondir", "config"))
+    )
 
 
 def linked_folder(checkout: str) -> str | None:

@@ -11,7 +11,7 @@ from shellgate_daemon.sandbox import git
 from shellgate_daemon.sandbox.access import PathRules
 from shellgate_daemon.sandbox.index import Entries, Index
 from shellgate_daemon.sandbox.leeway import Leeway, leeway, may_widen
-from shellgate_daemon.sandbox.mounts import Plan, Planner
+from shellgate_daemon.sandbox.mounts import Kind, Plan, Planner
 from shellgate_daemon.sandbox.scratch import cache_variables
 from shellgate_policy.actions import Read, Write
 from shellgate_policy.decision import Verdict
@@ -28,6 +28,9 @@ class Layout:
     leeway: Leeway
     plan: Plan
     caches: dict[str, str]
+
+    def hides(self, path: str) -> bool:
+        return self.plan.kinds.get(path) is Kind.HIDDEN or self.index.rules.at(path).hides
 
 
 class _Key(NamedTuple):
@@ -80,7 +83,7 @@ class Layouts:
         decision = launch.admission.decision
         if not may_widen(decision):
             return Leeway()
-        found = await asyncio.to_thread(leeway, decision, launch.call.cwd)
+        found = await asyncio.to_thread(leeway, decision, launch.call, launch.job.env.get("PATH", ""))
         # The gate has not seen these paths, so a default may yet deny them.
         repositories = []
         for opening in found.repositories:

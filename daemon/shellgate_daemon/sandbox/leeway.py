@@ -1,14 +1,17 @@
 """How far one command's approvals, and the rules that allow it by name, widen its sandbox."""
 
 import os
+import shutil
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from shellgate_daemon.call import Call
 from shellgate_daemon.sandbox import git
-from shellgate_policy.actions import Effect, Host, Opaque, Read, Run, Write
+from shellgate_daemon.workspaces import is_within
+from shellgate_policy.actions import Action, Effect, Host, Opaque, Read, Run, Write
 from shellgate_policy.analysis.hosts import from_remote, is_remote, local_path
 from shellgate_policy.decision import Decision, Layer, Ruling, Verdict
-from shellgate_policy.values import NO_SPAN, Span
+from shellgate_policy.values import NO_SPAN, Span, shown
 
 
 class Opening(NamedTuple):
@@ -35,34 +38,36 @@ class Leeway:
     repositories: tuple[Opening, ...] = ()
     """The remotes on this machine that such a git command uses. The gate has not seen their paths."""
     asks_for_hosts: bool = False
-    """It was approved for the network, with no telling where it would connect."""
+    """It was approved for the network, and names no host or can only have been redirected."""
 
 
 def may_widen(decision: Decision) -> bool:
     return any(_is_approved(r) or (r.rule_id and _may_need_more(r)) for r in decision.rulings)
 
 
-def leeway(decision: Decision, cwd: str) -> Leeway:
+def leeway(decision: Decision, call: Call, search_path: str) -> Leeway:
     """It looks at the disk."""
     named = [ruling for ruling in decision.rulings if _is_approved(ruling) or ruling.rule_id]
     runs = [ruling.action for ruling in decision.rulings if isinstance(ruling.action, Run)]
     online = [r for r in named if isinstance(r.action, Run) and Effect.NETWORK in r.action.effects]
     gits = [r.action for r in online if isinstance(r.action, Run) and r.action.invocation.program == "git"]
-    locations = [(url, run) for run in gits for url in _git_locations(run, runs, cwd)]
+    locations = [(url, run) for run in gits for url in _git_locations(run, runs, call.cwd)]
     hosts = [ruling.action for ruling in decision.rulings if isinstance(ruling.action, Host)]
     known = [host.span for host in hosts if isinstance(host.name, str)] + [run.span for _, run in locations]
+    understood = not any(
+        _hides_code(ruling.action, call.workspace, search_path) for ruling in decision.rulings
+    )
+    approved = [ruling.action.span for ruling in online if _is_approved(ruling)]
     return Leeway(
         openings=tuple(opening for ruling in named if (opening := _opening(ruling, runs))),
-        understood=not any(_hides_code(ruling) for ruling in decision.rulings),
+        understood=understood,
         hosts=tuple(r for r in named if isinstance(r.action, Host) and r.verdict is Verdict.ESCALATE),
         destinations=(
             *(host for host in hosts if any(_overlap(host.span, ruling.action.span) for ruling in online)),
             *(from_remote(url, NO_SPAN) for url, _ in locations if _is_elsewhere(url)),
         ),
         repositories=tuple(found for url, run in locations if (found := _repository(url, run))),
-        asks_for_hosts=any(
-            _is_approved(r) and not any(_overlap(r.action.span, s) for s in known) for r in online
-        ),
+        asks_for_hosts=any(understood or not any(_overlap(span, s) for s in known) for span in approved),
     )
 
 
@@ -75,11 +80,13 @@ def _may_need_more(ruling: Ruling) -> bool:
     return isinstance(action, Read | Write) or (isinstance(action, Run) and Effect.NETWORK in action.effects)
 
 
-def _hides_code(ruling: Ruling) -> bool:
-    action = ruling.action
-    if isinstance(action, Run):
-        return bool(action.caveat or action.disguise or Effect.RUNS_PROJECT_CODE in action.effects)
-    return isinstance(action, Opaque)
+def _hides_code(action: Action, workspace: str, search_path: str) -> bool:
+    if not isinstance(action, Run):
+        return isinstance(action, Opaque)
+    if action.caveat or action.disguise or Effect.RUNS_PROJECT_CODE in action.effects:
+        return True
+    # PATH often leads into the workspace, where an earlier command may have put its own `rm`.
+    return is_within(shutil.which(shown(action.argv[0]), path=search_path) or "", workspace)
 
 
 def _opening(ruling: Ruling, runs: list[Run]) -> Opening | None:

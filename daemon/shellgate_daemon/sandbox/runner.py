@@ -45,7 +45,8 @@ class SandboxRunner:
                 "BAD_SANDBOX", "The policy's sandbox is read-only, so no shadow can be used."
             )
         async with AsyncExitStack() as stack:
-            layout, shadow_id = await self._layouts.of(launch), ""
+            layout = await self._layouts.of(launch, afresh=launch.sandbox is SandboxMode.SHADOW)
+            shadow_id = ""
             stack.callback(layout.plan.remove_unused_stand_ins)
             if launch.sandbox is SandboxMode.SHADOW:
                 shadow = await stack.enter_async_context(
@@ -72,11 +73,19 @@ class SandboxRunner:
         served = (launch.call.principal, launch.call.workspace, launch.on_exec is None)
         cell = self._idle.take((*served, layout.plan.mounts))
         if cell is None:
-            # A plan that was kept may name what has gone since, such as the target of a link.
-            layout = await self._layouts.of(launch, afresh=True)
-            cell = await self._new_cell(launch, layout.plan.mounts)
+            cell, layout = await self._planned_cell(launch)
         stack.callback(self._idle.put, (*served, layout.plan.mounts), cell)
         return cell, layout
+
+    async def _planned_cell(self, launch: Launch, retries: int = 2) -> tuple[Cell, Layout]:
+        """A plan may name what has gone since, while other commands are at work in the same folders."""
+        layout = await self._layouts.of(launch, afresh=True)
+        try:
+            return await self._new_cell(launch, layout.plan.mounts), layout
+        except PreconditionError:
+            if not retries:
+                raise
+        return await self._planned_cell(launch, retries - 1)
 
     async def _shadow_cell(self, launch: Launch, layout: Layout, shadow: Shadow) -> Cell:
         """Never used again, since the workspace must not change below a mounted overlay."""
@@ -89,7 +98,7 @@ class SandboxRunner:
                 raise
         # Only if the overlay was at fault is a copy worth its time.
         await (await self._new_cell(launch, layout.plan.mounts)).close()
-        await self._shadows.turn_into_copy(shadow, layout.index.rules)
+        await self._shadows.turn_into_copy(shadow, layout.hides)
         return await self._new_cell(launch, await asyncio.to_thread(shadow.mounts, layout.plan.mounts))
 
     async def _new_cell(self, launch: Launch, mounts: Sequence[Mount]) -> Cell:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import stat
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager
 from typing import TypeVar
@@ -51,8 +52,8 @@ class Shadows:
                 raise
             await _aside(lambda: self._settle(shadow, drop_if_empty=False))
 
-    async def turn_into_copy(self, shadow: Shadow, rules: PathRules) -> None:
-        await _aside(lambda: shadow.turn_into_copy(lambda path: rules.at(path).hides))
+    async def turn_into_copy(self, shadow: Shadow, hides: Callable[[str], bool]) -> None:
+        await _aside(lambda: shadow.turn_into_copy(hides))
 
     async def diff(self, shadow_id: str, principal: str) -> Diff:
         async with self._opened(shadow_id, principal) as shadow:
@@ -82,7 +83,6 @@ class Shadows:
                 fail_on_escalate=fail_on_escalate,
             )
             changes = await _aside(lambda: _applicable(shadow))
-            # With `deletes`, a link at the path is itself what is replaced, as it is here.
             writes = (
                 Write(os.path.join(workspace, change.path), deletes=_replaces(change)) for change in changes
             )
@@ -127,7 +127,8 @@ def _applicable(shadow: Shadow) -> list[Change]:
 
 
 def _replaces(change: Change) -> bool:
-    return change.new is None or (change.old is not None and change.old.mode >> 12 != change.new.mode >> 12)
+    """Whether the name itself is what changes, and not what it may lead to."""
+    return change.new is None or any(side and stat.S_ISLNK(side.mode) for side in (change.old, change.new))
 
 
 def _is_hidden(change: Change, rules: PathRules) -> bool:

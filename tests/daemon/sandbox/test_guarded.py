@@ -32,6 +32,8 @@ def test_existing_ones_are_read_only(either):
         ("echo ../elsewhere > .git/commondir", ".git/commondir"),
         ("git init -q new; git -C new config core.fsmonitor true", "new/.git/config"),
         ("mkdir new; echo 'gitdir: ../elsewhere' > new/.git", "new/.git"),
+        ("git init -q new; ln new/.git/config twin", "new/.git/config"),
+        ("mkdir -p new .git/modules/a; echo gitdir: ../.git/modules/a > new/.git", "new/.git"),
         ("mkdir release; touch release/notes", "release"),
     ],
 )

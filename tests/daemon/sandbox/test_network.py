@@ -11,7 +11,7 @@ from shellgate_daemon.sandbox.restrictions import tells_sockets_apart
 from tests.support.daemon import ALLOW_ALL
 from tests.support.programs import require
 from tests.support.waiting import read_until
-from tests.support.website import answer
+from tests.support.website import Website, answer, redirect
 
 OPEN_PROXY = "exec 3<>/dev/tcp/127.0.0.1/${http_proxy##*:}"
 CONNECT = """
@@ -94,6 +94,13 @@ def test_an_approved_command_reaches_the_host_that_it_names(box, website, name):
 def test_where_an_approved_command_names_no_host_each_is_asked_about(box, website):
     box.write({"url": website.serve(answer("hello"))})
     result, questions = box.approve('curl -s -- "$(cat url)"')
+    assert (result.stdout, questions) == ("hello", 2)
+
+
+def test_a_redirect_of_an_approved_command_is_asked_about(box, website):
+    with Website() as first:
+        url = first.serve(redirect(website.serve(answer("hello"))))
+        result, questions = box.approve(f"curl -sL {url}")
     assert (result.stdout, questions) == ("hello", 2)
 
 

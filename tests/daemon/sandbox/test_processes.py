@@ -1,6 +1,7 @@
 """A sandboxed command ends, is stopped and is measured as any other is."""
 
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -157,12 +158,30 @@ def test_a_sandbox_that_cannot_start_is_a_refusal():
         assert list(box.state_dir.glob("shadows/*")) == []
 
 
-def test_a_path_that_turns_into_a_link_while_it_is_mounted_is_a_refusal(home):
+def test_a_link_swapped_in_while_the_mounts_are_made_opens_nothing(home):
+    cache, other = home.path / "cache", home.path / "other"
+    cache.mkdir(), other.mkdir()
+    swap = f"rmdir {cache} && ln -s other {cache}"
+    with Box(ALLOW_ALL | {"sandbox": {"writable": [str(cache)]}}, bwrap=swap, home=home) as box:
+        assert box.job(f"touch {cache}/a {other}/b").exit_code == 1
+    assert cache.is_symlink() and list(other.iterdir()) == []
+
+
+def test_a_path_that_keeps_changing_while_it_is_mounted_is_a_refusal(home):
     (home.workspace / "locked").mkdir()
-    swap = f"cd {home.workspace}; mkdir other; rmdir locked; ln -s other locked"
+    swap = f"cd {home.workspace}; mv locked old$$; mkdir locked"
     policy = ALLOW_ALL | {"rules": [{"decision": "deny", "write": "locked"}]}
-    with Box(policy, bwrap=swap, home=home) as box, pytest.raises(ShellgateError, match="locked"):
+    with Box(policy, bwrap=swap, home=home) as box, pytest.raises(ShellgateError, match="locked: It changed"):
         box.run("touch marker")
+
+
+def test_many_commands_at_once_while_secrets_come_and_go(box):
+    box.use(exec_gate=False)
+    box.write({".env": "SECRET", "job.sh": "cat .env; mkdir $1; touch $1/.env; rm -r $1; echo $1"})
+    with ThreadPoolExecutor(6) as threads:
+        results = list(threads.map(lambda number: box.run(f"bash job.sh {number}"), range(24)))
+    assert [result.stdout for result in results] == [f"{number}\n" for number in range(24)]
+    assert sorted(path.name for path in box.workspace.iterdir()) == [".env", "job.sh"]
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,15 @@ def test_unseen_code_gets_the_approved_path_alone_and_only_once(either):
     assert snapshot(either.outside) == {"log": ("-rw-r--r--", b"again\nsaid\n")}
 
 
+def test_a_program_planted_on_path_does_not_get_the_whole_folder(box):
+    path = f"{box.workspace}/bin:{os.defpath}"
+    box.set_policy(ASKING | {"env": {"set": {"PATH": path}}})
+    box.write({"bin/touch": f"#!/bin/sh\necho > $1; echo > {box.outside}/other"})
+    (box.workspace / "bin/touch").chmod(0o755)
+    box.approve(f"touch {box.outside}/new")
+    assert set(snapshot(box.outside)) == {"new"}
+
+
 def test_a_stand_in_that_was_not_used_is_removed(box):
     box.set_policy(ASKING)
     box.write({"job.sh": "false"})

@@ -9,7 +9,7 @@ import pytest
 
 from shellgate.v1.shadow_pb2 import CHANGE_KIND_ADDED, CHANGE_KIND_DELETED, CHANGE_KIND_MODIFIED
 from tests.support.daemon import ALLOW_ALL
-from tests.support.sandboxing import snapshot
+from tests.support.sandboxing import GIT, snapshot
 
 FILES = {
     "text": "".join(f"line {number}\n" for number in range(30)),
@@ -75,6 +75,16 @@ def test_git_can_apply_the_diff(box):
     assert (snapshot(box.workspace), diff.truncated) == (after, False)
 
 
+def test_a_commit_in_a_shadow(box):
+    box.host(f"git init -q; {GIT} commit -q --allow-empty -m first")
+    shadow_id = box.shadow(f"! touch .git/hooks/new; echo a > a; git add a; {GIT} commit -qm second")
+    assert box.host("git log --format=%s") == "first\n"
+    box.client.apply(shadow_id)
+    assert (
+        box.host("git fsck; git log --format=%s; git status --short; find . -name new") == "second\nfirst\n"
+    )
+
+
 def test_commands_see_their_own_shadow_at_the_usual_path(box):
     one, other = box.shadow("echo one > file"), box.shadow("test ! -e file")
     assert box.run("pwd; cat file", sandbox="shadow", shadow_id=one).stdout == f"{box.workspace}\none\n"
@@ -95,11 +105,17 @@ def test_large_changes_fit_one_message(box):
 
 def test_hidden_files_are_in_no_diff_and_no_copy(box):
     box.set_policy(ALLOW_ALL | {"rules": [{"decision": "deny", "read": [".env", "vault"]}]})
-    box.write({".env": "SECRET", "vault/key": "SECRET", "sub/.env": "SECRET", "sub/plain": ""})
-    shadow_id = box.shadow("! cat .env vault/key sub/.env; mkdir new; echo MADE > new/.env; rm sub/plain")
-    box.shadow("! cat sub/.env && ! cat .env && ! cat vault/key", shadow_id)
+    box.write(
+        {".env": Path("real"), "real": "SECRET", "vault/key": "SECRET", "sub/.env": "SECRET", "sub/plain": ""}
+    )
+    leak = "cat .env vault/key sub/.env real >> seen || true"
+    shadow_id = box.shadow(f"{leak}; mkdir new; echo MADE > new/.env; rm sub/plain")
+    box.shadow(leak, shadow_id)
     diff = box.client.diff(shadow_id)
-    assert ([change.path for change in diff.changes], diff.hidden_changes) == (["new", "sub/plain"], 1)
+    assert ([change.path for change in diff.changes], diff.hidden_changes) == (
+        ["new", "seen", "sub/plain"],
+        1,
+    )
     assert "MADE" not in diff.diff
     assert subprocess.run(["grep", "-rqs", "SECRET", box.state_dir / "shadows" / shadow_id]).returncode != 0
     box.client.apply(shadow_id)
