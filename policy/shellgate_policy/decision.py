@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
+from typing import NamedTuple
 
 from shellgate_policy.actions import Action, Host, Opaque, Read, Run, Write
 from shellgate_policy.requests import Pattern
@@ -16,7 +17,7 @@ class Verdict(IntEnum):
     DENY = 3
 
     def __str__(self) -> str:
-        return self.name.lower()
+        return self._name_.lower()
 
 
 class Layer(StrEnum):
@@ -25,6 +26,15 @@ class Layer(StrEnum):
     USER = "user"
     PROJECT = "project"
     GRANT = "grant"
+
+
+class Cause(NamedTuple):
+    """A rule, or with no `rule_id` a default, that stops an action or may do so."""
+
+    layer: Layer
+    rule_id: str
+    file: str
+    line: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +51,8 @@ class Ruling:
     line: int = 0
     proposal: Pattern | None = None
     """For an escalation, the grant that would cover it, if a safe one exists."""
+    causes: frozenset[Cause] = frozenset()
+    """All that stop the action, of which the fields above name the most telling. An approval covers these."""
 
 
 @dataclass(frozen=True, slots=True)

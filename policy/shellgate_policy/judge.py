@@ -1,6 +1,7 @@
 """Decides within hard bounds: ordinary commands in this process, the rest in a worker that can be killed."""
 
 import threading
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from shellgate_policy.budget import Budget
@@ -14,8 +15,10 @@ if TYPE_CHECKING:
 
 # The parser's worst inputs are quadratic, and take a few milliseconds at this size.
 QUICK_PARSER_BYTES = 640
-QUICK_STEPS = 500
-QUICK_CHARACTERS = 16_384
+QUICK_STEPS = 200
+PATIENT_STEPS = 30_000
+CHARACTERS_A_STEP = 16
+MAX_CHARACTERS_HERE = 16_384
 
 
 class Judge:
@@ -30,33 +33,33 @@ class Judge:
         self._closed = False
 
     def decide(self, policy: Policy, request: Request, context: Context) -> Decision:
-        return self.try_decide(policy, request, context) or self.decide_in_worker(policy, request, context)
+        """For callers that can block. It stays in this process for as long as a worker takes to start."""
+        here = _decide_here(policy, request, context, PATIENT_STEPS)
+        return here or self.decide_in_worker(policy, request, context)
 
     def try_decide(self, policy: Policy, request: Request, context: Context) -> Decision | None:
         """Decides in this process, or gives None if that would take more than a few milliseconds."""
-        if _size(request) > QUICK_CHARACTERS:
-            return None
-        try:
-            return decide(policy, request, context, Budget(QUICK_PARSER_BYTES, QUICK_STEPS))
-        except Exception:
-            # Over budget, or a fault, which the worker will meet again and report.
-            return None
+        return _decide_here(policy, request, context, QUICK_STEPS)
 
     def decide_in_worker(self, policy: Policy, request: Request, context: Context) -> Decision:
         """Blocks without holding the GIL. A crash or an overrun makes the script unreadable."""
-        from shellgate_policy.worker import WorkerError
+        from shellgate_policy.worker import WorkerError, WorkerLostError
 
+        try:
+            with suppress(WorkerLostError):  # it may have been killed from outside, so a new one tries
+                return self._ask(policy, request, context)
+            return self._ask(policy, request, context)
+        except (WorkerError, OSError) as error:
+            return unreadable(policy, context, f"{error}. Split it into simpler commands")
+
+    def _ask(self, policy: Policy, request: Request, context: Context) -> Decision:
         seconds = self._cpu_seconds * (1 + 5 * _size(request) / (1 << 20))
         with self._places:
-            worker = None
+            worker = self._take()
             try:
-                worker = self._take()
                 return worker.ask(policy, request, context, seconds)
-            except (WorkerError, OSError) as error:
-                return unreadable(policy, context, f"{error}. Split it into simpler commands")
             finally:
-                if worker:
-                    self._give_back(worker)
+                self._give_back(worker)
 
     def _take(self) -> "Worker":
         from shellgate_policy.worker import Worker, WorkerError
@@ -89,6 +92,18 @@ class Judge:
                 self._discard(self._idle.pop())
             for worker in self._started:
                 worker.kill()
+
+
+def _decide_here(policy: Policy, request: Request, context: Context, steps: int) -> Decision | None:
+    size = _size(request)
+    steps -= size // CHARACTERS_A_STEP
+    if size > MAX_CHARACTERS_HERE or steps < 0:
+        return None
+    try:
+        return decide(policy, request, context, Budget(QUICK_PARSER_BYTES, steps))
+    except Exception:
+        # Over budget, or a fault, which the worker will meet again and report.
+        return None
 
 
 def _size(request: Request) -> int:

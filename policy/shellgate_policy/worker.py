@@ -4,6 +4,7 @@ import fcntl
 import os
 import pickle
 import resource
+import select
 import signal
 import socket
 import subprocess
@@ -19,8 +20,8 @@ from shellgate_policy.rules.policy import Policy
 MEMORY_BYTES = 1 << 30
 STEPS = 3_000_000
 PARSER_BYTES = 64 << 20
-WAIT_FACTOR = 6
-"""A worker has a low priority, so it may take this many times its CPU time on a busy machine."""
+STALL_SECONDS = 20.0
+"""A worker has a low priority, so only its CPU time is limited. This long without any, it is stuck."""
 
 _RETIRE_ABOVE_KIB = 256 << 10
 _START = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as w; w.serve(int(sys.argv[1]))"
@@ -30,9 +31,14 @@ class WorkerError(Exception):
     """No decision came. The message says why, as a clause about the script."""
 
 
+class WorkerLostError(WorkerError):
+    """The worker ended without an answer, which need not be the script's fault."""
+
+
 class Worker:
     def __init__(self) -> None:
         self._socket, theirs = socket.socketpair()
+        self._socket.settimeout(STALL_SECONDS)
         lifeline, self._lifeline = os.pipe()
         self._policy: Policy | None = None
         self._usable = True
@@ -57,22 +63,32 @@ class Worker:
 
     def ask(self, policy: Policy, request: Request, context: Context, seconds: float) -> Decision:
         self._usable = False
-        self._socket.settimeout(5 + WAIT_FACTOR * seconds)
         news = None if policy is self._policy else policy
         try:
             self._socket.sendall(pickle.dumps((news, request, context, seconds)))
+            self._await_answer()
             with self._socket.makefile("rb") as stream:
                 answer, self._usable = pickle.load(stream)
         except TimeoutError:
             raise WorkerError("reading it took too long") from None
         except (OSError, EOFError, pickle.UnpicklingError):
             self.kill()
-            overran = self._process.wait() == -signal.SIGPROF
-            raise WorkerError("reading it took too long" if overran else "it made the reader crash") from None
+            if self._process.wait() == -signal.SIGPROF:
+                raise WorkerError("reading it took too long") from None
+            raise WorkerLostError("it made the reader crash") from None
         self._policy = policy
         if isinstance(answer, Decision):
             return answer
         raise WorkerError(answer)
+
+    def _await_answer(self) -> None:
+        poller = select.poll()
+        poller.register(self._socket, select.POLLIN)
+        used = None
+        while not poller.poll(1000 * STALL_SECONDS):
+            before, used = used, _cpu_seconds(self._process.pid)
+            if used == before:
+                raise TimeoutError
 
     def is_usable(self) -> bool:
         return self._usable and self._process.poll() is None
@@ -88,6 +104,14 @@ class Worker:
     def _close_channels(self) -> None:
         self._socket.close()
         os.close(self._lifeline)
+
+
+def _cpu_seconds(pid: int) -> float:
+    import psutil
+
+    with suppress(psutil.Error):
+        return float(sum(psutil.Process(pid).cpu_times()[:2]))
+    return 0
 
 
 def _is_cwd_entry(path: str) -> bool:

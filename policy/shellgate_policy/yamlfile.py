@@ -118,8 +118,8 @@ def parse(text: str, file: str) -> Node:
         message = f"the character U+{ord(bad[0]):04X} is not allowed"
         raise PolicyError(message, file, *_place(text, bad.start()), "Remove it.")
     try:
-        events = yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
-        return _Composer(events, file).document()
+        parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)(text)
+        return _Composer(iter(parser.get_event, None), file).document()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         line, column = (mark.line + 1, mark.column + 1) if mark else (0, 0)
@@ -154,27 +154,31 @@ class _Composer:
         return root
 
     def _node(self, event: Any, depth: int, key: Node | None = None) -> Node:
-        mark = event.start_mark
-        node = Node(getattr(event, "value", ""), self._file, mark.line + 1, mark.column + 1, key)
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise node.error(f"`*{event.anchor}` names no YAML anchor", _QUOTE_IT)
-            target, nodes, characters = self._anchors[event.anchor or ""]
-            self._count(node, nodes, characters)
-            return target._replace(key=key)
+        mark, kind = event.start_mark, type(event)
+        text = event.value if kind is yaml.ScalarEvent else ""
+        node = Node(text, self._file, mark.line + 1, mark.column + 1, key)
+        if kind is yaml.AliasEvent:
+            return self._alias(event.anchor, node)
         if event.tag and not event.tag.endswith((":str", ":int", ":bool", ":seq", ":map")):
             raise node.error(f"the YAML tag `{event.tag}` is not supported", _QUOTE_IT)
         if depth > MAX_DEPTH:
             raise node.error(f"this is nested more than {MAX_DEPTH} deep")
         nodes, characters = self._nodes, self._characters
-        self._count(node, 1, len(node.value))
-        if isinstance(event, yaml.SequenceStartEvent):
-            node = node._replace(value=[self._node(item, depth + 1) for item in self._children()])
-        elif isinstance(event, yaml.MappingStartEvent):
-            node = node._replace(value=self._entries(depth + 1))
+        self._count(node, 1, len(text))
+        if kind is yaml.SequenceStartEvent:
+            node = Node([self._node(item, depth + 1) for item in self._children()], *node[1:])
+        elif kind is yaml.MappingStartEvent:
+            node = Node(self._entries(depth + 1), *node[1:])
         if event.anchor:
             self._anchors[event.anchor] = node, self._nodes - nodes, self._characters - characters
         return node
+
+    def _alias(self, anchor: str, place: Node) -> Node:
+        if anchor not in self._anchors:
+            raise place.error(f"`*{anchor}` names no YAML anchor", _QUOTE_IT)
+        target, nodes, characters = self._anchors[anchor]
+        self._count(place, nodes, characters)
+        return target._replace(key=place.key)
 
     def _children(self) -> Iterator[Any]:
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
@@ -184,10 +188,10 @@ class _Composer:
         entries: dict[str, Node] = {}
         for event in self._children():
             key = self._node(event, depth)
-            if first := entries.get(key.text()):
+            if first := entries.get(name := key.text()):
                 message = f"the key `{key.value}` is already on line {(first.key or first).line}"
                 raise key.error(message, "Keep one of them; several values go in one list.")
-            entries[key.text()] = self._node(next(self._events), depth, key)
+            entries[name] = self._node(next(self._events), depth, key)
         if merged := entries.pop("<<", None):
             for source in merged.items():
                 for name, node in source.mapping().items():

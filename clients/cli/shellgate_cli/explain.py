@@ -25,10 +25,11 @@ def as_json(decision: Decision) -> dict[str, Any]:
 
 def _ruling_json(ruling: Ruling) -> dict[str, Any]:
     kind, subject = describe(ruling.action)
+    start, end = ruling.action.span
     return {
         "kind": kind,
         "subject": subject,
-        "span": ruling.action.span._asdict(),
+        "span": {"start": start, "end": end},
         "verdict": str(ruling.verdict),
         "reason": ruling.reason,
         "rule_id": ruling.rule_id,

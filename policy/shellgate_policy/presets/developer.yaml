@@ -6,19 +6,25 @@ rules:
   - {id: local-work, decision: allow, effect: [reads-only, writes, runs-project-code]}
   - {id: read-temp, decision: allow, read: [/tmp, /var/tmp, $TMPDIR]}
   - {id: write-temp, decision: allow, write: [/tmp/*, /var/tmp/*, $TMPDIR/*]}
+  # Only installers write to these, and what they put there is the source of dependencies.
   - id: read-dependencies
     decision: allow
     read:
       - /**/go/pkg/mod # wherever GOPATH is
       - /usr/local/go
+      - /usr/lib/go
+      - /usr/lib/go-*
+      - /usr/share/go-*
+      - /opt/homebrew/Cellar/go
       - ~/.cargo/registry
       - ~/.rustup/toolchains
       - ~/.m2/repository
-      - /**/lib/python3*/site-packages
       - /usr/lib/python3*
       - /usr/local/lib/python3*
+      - /**/lib/python3*/site-packages
       - /usr/include
       - /usr/local/include
+    unless: /**/go/pkg/mod/cache/vcs # whole clones, with their remotes
 
   # Only what `network` below leaves over.
   - {id: asking-github, decision: allow, effect: network}
@@ -54,69 +60,3 @@ rules:
     write: "**/.git"
     unless: ["**/.git/*.lock", "**/.git/*MSG", "**/.git/info/exclude"]
     reason: Git's own files hold the history, and can make git run code. Use git's commands.
-
-  # These are in this file, and not in one that it extends, so that they beat its allow rules.
-  - id: secret-files
-    decision: deny
-    read: ["**/.env", "**/.env.*", "/**/.env", "/**/.env.*"]
-    # A folder named .env is a virtual environment.
-    unless: ["/**/.env/*", "/**/.env*.example", "/**/.env*.sample", "/**/.env*.template", "/**/.env*.dist"]
-    reason: It may hold secrets. Read .env.example, or ask the user for what you need.
-
-  - id: credentials
-    decision: deny
-    read:
-      - ~/.ssh
-      - ~/.gnupg
-      - ~/.aws
-      - ~/.azure
-      - ~/.config/gcloud
-      - ~/.config/gh/hosts.yml
-      - ~/.kube/config
-      - ~/.docker/config.json
-      - ~/.netrc
-      - ~/.npmrc
-      - ~/.pypirc
-      - ~/.pgpass
-      - ~/.git-credentials
-      - ~/.cargo/credentials*
-      - ~/.terraform.d/credentials*
-      - ~/.vault-token
-      - ~/.password-store
-      - ~/.local/share/keyrings
-      - ~/.claude/.credentials.json
-      - ~/.codex/auth.json
-      - /etc/shadow
-      - /etc/gshadow
-      - /proc/*/environ
-      - /proc/*/task/*/environ
-      - /proc/*/mem
-    unless: ~/.ssh/*.pub
-    reason: It holds credentials. Ask the user for what you need.
-
-  - id: printing-credentials
-    decision: deny
-    command: [gh auth token, gh auth status --show-token]
-    reason: It prints a credential. Ask the user for what you need.
-
-  # Each of the next three covers the folders themselves, and not what is in them.
-  - id: root-folder
-    decision: deny
-    write: /
-    unless: /*
-    reason: This would wreck the machine.
-  - id: system-folders
-    decision: deny
-    write: [/bin, /boot, /etc, /home, /lib, /sbin, /usr, /var]
-    unless: [/*/*]
-    reason: This would wreck the machine.
-  - id: home-folder
-    decision: deny
-    write: "~"
-    unless: ~/*
-    reason: This could destroy all of the user's files. Name the files that you mean.
-
-  - id: disks
-    decision: deny
-    write: [/dev/sd*, /dev/hd*, /dev/vd*, /dev/xvd*, /dev/nvme*, /dev/mmcblk*, /dev/dm-*, /dev/md*, /dev/disk*]
-    reason: This would overwrite a disk.

@@ -47,7 +47,7 @@ class Access:
         return book.writes if self._writing else book.reads
 
     def _known(self, path: str, recursive: bool) -> list[Finding]:
-        self._budget.spend(2 + path.count("/") // 4)
+        self._budget.spend(3 + path.count("/") // 2)
         # Removing a link leaves its target alone.
         spellings, target = disk.resolve(path, self._workspace, follow_last=not self._deletes)
         if target is None or (disk.is_descriptor(target) and not self._is_device(target)):
@@ -112,7 +112,7 @@ class Access:
         certain = self._deletes or not (self._writing or only.skips_hidden)
         found: dict[tuple[Rule | None, bool], Finding] = {}
         for path, is_link in disk.suspects(root, start, only, self._budget):
-            self._budget.spend(3)
+            self._budget.spend(8 if is_link else 3)
             findings = _stops(self._at(path))
             findings = findings if certain else list(map(Finding.doubted, findings))
             if is_link and (target := disk.resolve(path, self._workspace)[1]):

@@ -1,6 +1,5 @@
 """Combines the layers' settings. The user's set them; the managed and project layers can only tighten."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from fnmatch import fnmatchcase
@@ -8,7 +7,7 @@ from typing import Any
 
 from shellgate_policy.decision import Layer
 from shellgate_policy.rules.model import Chain
-from shellgate_policy.rules.paths import anchor, is_within
+from shellgate_policy.rules.paths import is_within
 from shellgate_policy.settings import ApprovalSettings, EnvSettings, Limits, SandboxSettings, Settings
 
 _INHERIT = ("filtered", "core", "none")
@@ -49,15 +48,15 @@ _TIGHTEN: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def combine(chains: Sequence[Chain], workspace: str) -> tuple[Settings, list[str]]:
+def combine(chains: Sequence[Chain]) -> tuple[Settings, list[str]]:
     """The settings in force, and a warning for each that a layer tried to loosen."""
     values, warnings = flattened(Settings()), []
-    user = next(_own(chain, workspace) for chain in chains if chain.layer == Layer.USER)
+    user = next(_own(chain) for chain in chains if chain.layer == Layer.USER)
     values |= {ceiling: max(values[ceiling], user.get(key, 0)) for key, ceiling in _CEILINGS.items()} | user
     for chain in chains:
         if chain.layer == Layer.USER:
             continue
-        own = _own(chain, workspace)
+        own = _own(chain)
         if chain.layer == Layer.MANAGED and "env.inherit" in own:
             own.setdefault("env.pass", ())
         for key, value in own.items():
@@ -77,13 +76,11 @@ def _took_effect(wanted: Any, actual: Any) -> bool:
     return set(wanted) <= set(actual) if isinstance(wanted, tuple) else bool(wanted == actual)
 
 
-def _own(chain: Chain, workspace: str) -> dict[str, Any]:
+def _own(chain: Chain) -> dict[str, Any]:
     """A file overrides the single values of the one that it extends, and adds to its lists."""
     values: dict[str, Any] = {}
     for document in reversed(chain.documents):
         for key, value in document.settings.items():
-            if key in ("sandbox.writable", "sandbox.hidden"):
-                value = tuple(os.path.normpath(os.path.join(*anchor(path, workspace))) for path in value)
             if isinstance(value, tuple):
                 value = tuple(dict.fromkeys(values.get(key, ()) + value))
             values[key] = values.get(key, {}) | value if isinstance(value, dict) else value

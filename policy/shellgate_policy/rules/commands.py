@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Generic, NamedTuple, TypeVar
 
 from shellgate_policy.actions import Effect, Flag, Run
@@ -13,6 +14,7 @@ from shellgate_policy.values import Value, shown
 
 T = TypeVar("T")
 
+_OFF = frozenset({"false", "f", "no", "n", "none", "never", "off", "0"})
 _OPERATORS = frozenset({"|", "||", "&&", ";", "&", ">", ">>", "<", "2>&1"})
 
 
@@ -57,6 +59,7 @@ class CommandPattern:
     def __init__(self, text: str, catalog: Catalog) -> None:
         argv = split_command(text)
         self._catalog = catalog
+        self._typed = tuple(argv[1:])
         self._file = os.path.normpath(argv[0]) if "/" in argv[0] else ""
         self._loose: list[str] = []
         """Flags that the catalog can only place once the run's own subcommand is known."""
@@ -91,7 +94,27 @@ class CommandPattern:
             match = min(match, _match_flags(self._flags, invocation.flags, invocation.open_ended, strict))
         if match and self._loose:
             match = min(match, self._match_loose_flags(run, strict))
-        return min(match, self._match_identity(run, file)) if match and strict else match
+        if match and strict:
+            if (self._flags or self._loose) and self._may_be_undone(run):
+                match = MAYBE
+            match = min(match, self._match_identity(run, file))
+        return match
+
+    def _may_be_undone(self, run: Run) -> bool:
+        """Whether a flag that the pattern asks for is there in name only: `--dry-run --no-dry-run`."""
+        given = _spelled_flags(run.argv[1:], clusters=False)
+        if run.invocation.open_ended or (self._loose and _passes_on(run, self._loose)):
+            return True
+        opposites = [_opposite(flag.name) for flag in given if flag.name.startswith("--")]
+        # An opposite may be a long spelling of one of the pattern's flags.
+        stem = [run.invocation.program, *run.invocation.words[:3]]
+        undone = {flag.name for name in opposites for flag in self._catalog.invocation([*stem, name]).flags}
+        switched_off = {flag.name for flag in run.invocation.flags if _may_be_off(flag.value)}
+        wanted = self._flags or _wanted(_spelled_flags(self._loose, clusters=False))
+        return any(
+            any(map(flag.name.fits, undone)) or (not flag.value and any(map(flag.name.fits, switched_off)))
+            for flag in wanted
+        )
 
     def _match_identity(self, run: Run, file: str) -> Match:
         if not self._file:
@@ -101,16 +124,18 @@ class CommandPattern:
         return YES if file and Glob(self._file).fits(file) else NO
 
     def _match_words(self, run: Run, strict: bool) -> Match:
-        words = run.invocation.words
-        match = _match_leading(self.words, words)
-        if not (skips := unsure_words(run)) or not self.words:
+        match = _match_leading(self.words, run.invocation.words)
+        if not self.words:
             return match
         if strict:
-            return (
-                match if run.argv[1 : 1 + len(self.words)] == words[: len(self.words)] else min(match, MAYBE)
-            )
-        rest = iter(words[: len(self.words) + skips])
-        return match or (MAYBE if all(any(glob.match(word) for word in rest) for glob in self.words) else NO)
+            return min(match, MAYBE) if match and self._has_doubtful_start(run) else match
+        return match or (MAYBE if _match_skipping(self.words, run) else NO)
+
+    def _has_doubtful_start(self, run: Run) -> bool:
+        """An allow sees through `git -C api`, but not `git -c core.hooksPath=x` or an unknown option."""
+        if not (run.caveat or _is_undescribed(run)) or run.argv[1 : 1 + len(self._typed)] == self._typed:
+            return False
+        return any(shown(word).startswith("-") for word in run.argv[1 : 1 + len(self.words)])
 
     def _match_loose_flags(self, run: Run, strict: bool) -> Match:
         invocation = run.invocation
@@ -128,10 +153,42 @@ class CommandPattern:
         return min(MAYBE, _match_flags(wanted, _spelled_flags(run.argv[1:], clusters=True), False, False))
 
 
-def unsure_words(run: Run) -> int:
-    """How many of the words of a program that the catalog does not describe may be its flags' values."""
-    undescribed = not run.effects or (run.disguise and run.effects == {Effect.RUNS_PROJECT_CODE})
-    return sum(flag.value is None for flag in run.invocation.flags) if undescribed else 0
+def _is_undescribed(run: Run) -> bool:
+    return not run.effects or (run.file is not None and run.effects == {Effect.RUNS_PROJECT_CODE})
+
+
+def unsure_words(run: Run) -> set[Value]:
+    """The words that may really be values of flags that the catalog does not know."""
+    if not (run.invocation.open_ended or _is_undescribed(run)):
+        return set()
+    pairs = pairwise(run.argv[1:])
+    return {word for flag, word in pairs if isinstance(flag, str) and flag[:1] == "-" and "=" not in flag}
+
+
+def _match_skipping(globs: Sequence[Glob], run: Run) -> bool:
+    """Whether the words would fit if some of the unsure ones were left out."""
+    unsure = unsure_words(run)
+    counts = {0} if unsure else set[int]()
+    for word in run.invocation.words:
+        fitted = {count + 1 for count in counts if globs[count].match(word)}
+        if len(globs) in fitted or (counts and not isinstance(word, str) and word.splits):
+            return True
+        counts = counts | fitted if word in unsure else fitted
+    return False
+
+
+def _may_be_off(value: Value | None) -> bool:
+    return value.lower() in _OFF if isinstance(value, str) else value is not None
+
+
+def _opposite(name: str) -> str:
+    return "--" + name[5:] if name.startswith("--no-") else "--no-" + name[2:]
+
+
+def _passes_on(run: Run, flags: Sequence[str]) -> bool:
+    """After `--`, a program that the catalog does not know may not take them for its own flags."""
+    own = run.argv[: run.argv.index("--")] if "--" in run.argv and "--" not in flags else run.argv
+    return any(shown(word).partition("=")[0] in flags for word in run.argv[len(own) :])
 
 
 def _match_leading(globs: Sequence[Glob], words: Sequence[Value]) -> Match:
@@ -204,7 +261,7 @@ class CommandIndex(Generic[T]):
         return list(self._below(branches, run)) if branches else []
 
     def _below(self, branches: list[_Branch[T]], run: Run) -> Iterator[T]:
-        skips, reached = unsure_words(run), dict.fromkeys(branches)
+        unsure, reached = unsure_words(run), dict.fromkeys(branches)
         for word in run.invocation.words:
             branches = [branch for branch in branches if branch.words.items]
             if not branches:
@@ -214,7 +271,7 @@ class CommandIndex(Generic[T]):
                 break
             further = [child for branch in branches for child in branch.words.fitting(word)]
             reached |= dict.fromkeys(further)
-            branches = list(dict.fromkeys([*branches, *further])) if skips else further
+            branches = list(dict.fromkeys([*branches, *further])) if word in unsure else further
         for branch in reached:
             yield from branch.plain
             if branch.flags.items:

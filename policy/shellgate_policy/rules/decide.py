@@ -9,6 +9,7 @@ from shellgate_policy.decision import Decision, Layer, Ruling, Verdict
 from shellgate_policy.requests import Argv, Context, Direct, Exec, Pattern, Request, Script
 from shellgate_policy.rules import builtin, grants, reasons
 from shellgate_policy.rules.accesses import Access
+from shellgate_policy.rules.containment import is_contained
 from shellgate_policy.rules.model import Finding
 from shellgate_policy.rules.neighbours import cases_and_strays
 from shellgate_policy.rules.paths import is_within
@@ -16,8 +17,8 @@ from shellgate_policy.rules.policy import Policy, View
 from shellgate_policy.rules.runs import Case, lacks_naming, on_host, on_run
 
 _NETWORK = frozenset({Effect.NETWORK})
-_UNOPPOSED = Finding(Verdict.ALLOW, Layer.USER)
 _UNSURE = Finding(Verdict.ESCALATE, Layer.BUILTIN)
+_REHEARSAL_STEPS = 20
 _LAYER_ORDER = {Layer.PROJECT: 0, Layer.USER: 1, Layer.MANAGED: 2, Layer.BUILTIN: 3}
 
 
@@ -66,8 +67,8 @@ class _Hearing:
 
     def rulings(self) -> list[Ruling]:
         actions = self._actions()
+        self._budget.spend(len(actions) * len(self._stacks))
         cases, strays = cases_and_strays(actions, self._context.workspace)
-        self._budget.spend(len(actions))
         rulings = []
         for action in actions:
             if isinstance(action, Run):
@@ -98,7 +99,7 @@ class _Hearing:
         stops = self._stops(run, findings)
         if not stops:
             return self._allowed(run, findings)
-        return self._stopped_run(case, stops) if grants.are_grantable(stops) else self._ruling(run, stops)
+        return self._stopped_run(case, stops) if grants.are_grantable(stops) else self._stopped(run, stops)
 
     def _stopped_run(self, case: Case, stops: list[Finding]) -> Ruling:
         run = case.run
@@ -107,14 +108,14 @@ class _Hearing:
             if not missing:
                 return self._granted(run, grants.host_grant(self._context.grants, case.hosts[0]))
             proposals = {grants.host_proposal(host) for host in missing}
-            return self._ruling(run, stops, proposals.pop() if len(proposals) == 1 else None)
+            return self._stopped(run, stops, proposals.pop() if len(proposals) == 1 else None)
         if case.hosts and Effect.NETWORK in run.effects:
-            return self._ruling(run, stops)  # a pattern would not show where it connects
+            return self._stopped(run, stops)  # a pattern would not show where it connects
         commands = grants.CommandGrants(self._catalog, self._rehearse)
         for grant in self._context.grants:
             if grant.kind == "command" and commands.covers(grant.text, run, stops):
                 return self._granted(run, grant)
-        return self._ruling(run, stops, commands.propose(run, stops))
+        return self._stopped(run, stops, commands.propose(run, stops))
 
     def _on_run(self, case: Case) -> list[Finding]:
         findings = [own] if (own := builtin.on_run(case.run)) else []
@@ -137,6 +138,7 @@ class _Hearing:
         return not self._stops(run, self._on_run(case._replace(cleared=_NETWORK)))
 
     def _rehearse(self, argv: list[str]) -> tuple[Run, list[Finding]]:
+        self._budget.spend(_REHEARSAL_STEPS)
         run = analyze(Exec(argv[0], tuple(argv)), self._context, self._catalog, self._budget)[0]
         assert isinstance(run, Run)
         return run, self._on_run(Case(run))
@@ -148,11 +150,11 @@ class _Hearing:
         if not stops:
             return self._allowed(action, access.findings)
         if access.target is None or not grants.are_grantable(stops):
-            return self._ruling(action, stops)
+            return self._stopped(action, stops)
         covering = list(grants.path_grants(action, access.target, stops, workspace))
         if given := next((grant for grant in covering if grant in self._context.grants), None):
             return self._granted(action, given)
-        return self._ruling(action, stops, covering[0] if covering else None)
+        return self._stopped(action, stops, covering[0] if covering else None)
 
     def _host(self, host: Host, stray: bool) -> Ruling:
         direct = isinstance(self._request, Direct)
@@ -166,53 +168,38 @@ class _Hearing:
         if not stops:
             return self._allowed(host, findings)
         if not grants.are_grantable([finding for finding in stops if finding is not _UNSURE]):
-            return self._ruling(host, stops)
+            return self._stopped(host, stops)
         if given := grants.host_grant(self._context.grants, host):
             return self._granted(host, given)
-        return self._ruling(host, stops, grants.host_proposal(host))
+        return self._stopped(host, stops, grants.host_proposal(host))
 
     def _opaque(self, action: Opaque) -> Ruling:
         findings = [stack.default for stack in self._stacks if stack.default]
         waived = self._lenient and self._exec_gate and not action.unreadable
         stops = self._stops(action, findings) + ([] if waived else [_UNSURE])
-        return self._ruling(action, stops) if stops else self._allowed(action, [_UNSURE])
+        return self._stopped(action, stops) if stops else self._allowed(action, [_UNSURE])
 
     def _stops(self, action: Action, findings: list[Finding]) -> list[Finding]:
         stops = [finding for finding in findings if finding.verdict != Verdict.ALLOW]
-        return [stop for stop in stops if not self._is_contained(action, stop)] if self._lenient else stops
-
-    def _is_contained(self, action: Action, finding: Finding) -> bool:
-        """Whether the sandbox or the exec gate will do at run time what this escalation would do now."""
-        rule = finding.rule
-        if finding.verdict == Verdict.DENY or (rule is None and finding.layer != Layer.USER):
-            return False
-        if isinstance(action, Run | Opaque):
-            # The exec gate never sees a builtin.
-            seen = self._exec_gate and not (isinstance(action, Run) and action.harmless)
-            return rule is None or (not finding.sure and seen)
-        if finding.sure:
-            # The sandbox shows the rest of the machine read-only, to any program.
-            return isinstance(action, Read) and finding.superseded
-        if isinstance(action, Host):
-            return True
-        if isinstance(action, Write) and action.deletes and action.recursive:
-            # No mount stops the loss of the workspace's own files.
-            return False
-        return rule.is_mounted if rule else isinstance(action, Write) or not finding.denies
+        if not self._lenient:
+            return stops
+        return [stop for stop in stops if not is_contained(action, stop, exec_gate=self._exec_gate)]
 
     def _granted(self, action: Action, grant: Pattern | None) -> Ruling:
         return Ruling(action, Verdict.ALLOW, f"Allowed by the grant `{grant and grant.text}`.", Layer.GRANT)
 
     def _allowed(self, action: Action, findings: list[Finding]) -> Ruling:
-        if any(finding.verdict != Verdict.ALLOW for finding in findings):
+        if self._lenient and any(finding.verdict != Verdict.ALLOW for finding in findings):
             return Ruling(action, Verdict.ALLOW, "Allowed, as it runs in the sandbox.", Layer.USER)
-        own = [finding for finding in findings if finding.layer == Layer.USER]
-        return self._ruling(action, own[:1] or [_UNOPPOSED])
+        for finding in findings:
+            if finding.layer == Layer.USER:
+                name = finding.rule.id if finding.rule else ""
+                reason = f"Allowed by rule `{name}`." if name else "Allowed by default."
+                return Ruling(action, Verdict.ALLOW, reason, Layer.USER, name, finding.file, finding.line)
+        return Ruling(action, Verdict.ALLOW, "Allowed by default.", Layer.USER)
 
-    def _ruling(self, action: Action, findings: list[Finding], proposal: Pattern | None = None) -> Ruling:
-        finding = findings[0] if len(findings) == 1 else max(findings, key=_weight)
-        reason = reasons.for_action(action, finding, self._context.workspace)
-        rule_id = finding.rule.id if finding.rule else ""
-        return Ruling(
-            action, finding.verdict, reason, finding.layer, rule_id, finding.file, finding.line, proposal
-        )
+    def _stopped(self, action: Action, stops: list[Finding], proposal: Pattern | None = None) -> Ruling:
+        first, *others = sorted(stops, key=_weight, reverse=True)
+        reason = reasons.for_action(action, first, others, self._context.workspace)
+        causes = frozenset(stop.cause for stop in stops)
+        return Ruling(action, first.verdict, reason, *first.cause, proposal, causes)

@@ -13,6 +13,7 @@ from shellgate_policy.rules.paths import Position
 
 MAX_ENTRIES = 20_000
 """How many entries below one path are listed, nearest first."""
+ENTRIES_A_STEP = 2
 MAX_LINKS = 40
 
 # Other descriptors may be files that the script opened for less than it now asks.
@@ -39,7 +40,7 @@ def resolve(path: str, trusted: str, *, follow_last: bool = True) -> tuple[list[
     start = trusted if path.startswith(trusted + "/") or path == trusted else ""
     done, pending = start.rstrip("/"), path[len(start) :].split("/")[::-1]
     spellings: list[str] = []
-    links = 0
+    links, missing = 0, "\0"
     while pending:
         name = pending.pop()
         if name in ("", "."):
@@ -52,7 +53,11 @@ def resolve(path: str, trusted: str, *, follow_last: bool = True) -> tuple[list[
                 if ".." in pending:
                     return spellings, None
                 continue
-        if name != ".." and (pending or follow_last) and (link := _link(done)):
+        if name == ".." or not (pending or follow_last) or done.startswith(missing):
+            continue
+        if (link := _link(done)) is None:
+            missing = done + "/"
+        elif link:
             if links == MAX_LINKS:
                 return spellings, None
             links += 1
@@ -67,9 +72,12 @@ def is_descriptor(path: str) -> bool:
     return path.startswith(("/dev/fd/", "/dev/std"))
 
 
-def _link(path: str) -> str:
+def _link(path: str) -> str | None:
+    """Empty for what is no link, and None for what is not there."""
     try:
         return os.readlink(path)
+    except FileNotFoundError:
+        return None
     except (OSError, ValueError):
         return ""
 
@@ -106,9 +114,11 @@ def suspects(root: str, start: Position, only: Filter, budget: Budget) -> Iterat
         folder, position = queue.popleft()
         names, wild = position.wanted_names()
         differs = (position.matched, position.excepted) != known
-        entries, complete = _list(folder, left) if left > 0 and (wild or differs) else ({}, False)
+        # One more than the budget can pay for, so that a short listing never passes for the bound.
+        most = min(left, ENTRIES_A_STEP * (budget.steps + 1))
+        entries, complete = _list(folder, most) if left > 0 and (wild or differs) else ({}, False)
         left -= len(entries)
-        budget.spend(1 + len(entries) // 3 + (0 if complete else len(names)))
+        budget.spend(3 + len(entries) // ENTRIES_A_STEP + (0 if complete else len(names)))
         if not complete:
             entries |= _probe(folder, names)
         for name, (is_folder, is_link) in entries.items():

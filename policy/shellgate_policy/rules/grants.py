@@ -20,6 +20,9 @@ from shellgate_policy.values import shown
 # URLs, assignments, free text, and long runs of letters and digits.
 _MAY_BE_SECRET = re.compile(r"""://|[=\s'"]|^$|^.{65}|(?=[\w+-]{0,19}\d)[\w+-]{20}""")
 
+# `git tag v1` writes where a bare `git tag` only reads. The paths that a run names are decided on their own.
+_LOCAL = frozenset({Effect.READS_ONLY, Effect.WRITES})
+
 
 def are_grantable(findings: Sequence[Finding]) -> bool:
     """A grant never overrides a denial, even one that only may apply, nor the managed layer."""
@@ -44,7 +47,7 @@ class CommandGrants:
             return False
         bare, expected = self._rehearse(argv)
         return (
-            run.effects <= bare.effects | {Effect.READS_ONLY}
+            run.effects <= bare.effects | _LOCAL
             and run.caveat in ("", bare.caveat)
             and _rules(findings) <= _rules(expected) | {None}
         )
@@ -81,7 +84,8 @@ def path_grants(
     if not any(finding.rule for finding in findings):
         folder = target if is_folder or action.recursive else os.path.dirname(target)
         folders = [escape(each) + "/**" for each in _fitting_folders(folder, workspace)]
-        texts = folders[:1] + exact + folders[1:]
+        # Programs keep their keys and start-up files in the hidden folders of a home.
+        texts = exact + folders if target.startswith(home() + "/.") else folders[:1] + exact + folders[1:]
     for text in texts:
         yield Pattern("write", text) if isinstance(action, Write) else Pattern("read", text)
 

@@ -8,24 +8,24 @@ from typing import NamedTuple
 
 from shellgate_policy import locations, yamlfile
 from shellgate_policy.catalog.catalog import Catalog
-from shellgate_policy.decision import Layer
+from shellgate_policy.decision import Layer, Verdict
 from shellgate_policy.errors import PolicyError, suggest
+from shellgate_policy.presets import PRESETS, preset_text
+from shellgate_policy.rules.anchoring import anchored, folders_down_to
 from shellgate_policy.rules.builtin import PROJECT_FILE, builtin_chain
 from shellgate_policy.rules.combine import combine
 from shellgate_policy.rules.document import Example, parse_document
 from shellgate_policy.rules.examples import check_examples
-from shellgate_policy.rules.model import PRESETS, Chain, Document, Rule
-from shellgate_policy.rules.paths import absolute_glob, is_within
+from shellgate_policy.rules.model import Chain, Document
 from shellgate_policy.rules.policy import Policy, View
 from shellgate_policy.yamlfile import Node
 
 __all__ = ["MANAGED_FILE", "PRESETS", "Policy", "PolicyText", "Sources", "load_policy", "user_file"]
 
 MANAGED_FILE = "/etc/shellgate/policy.yaml"
+SUBSCRIPTION_FILE = "/etc/shellgate/subscription.yaml"
 MAX_EXTENDS = 8
 MAX_CATALOGS = 32
-
-_PRESETS_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "presets")
 
 
 class PolicyText(NamedTuple):
@@ -58,16 +58,16 @@ def load_policy(sources: Sources, workspace: str) -> Policy:
     """Raises PolicyError."""
     workspace = os.path.realpath(workspace)
     loader = _Loader()
-    chains = [
-        _anchored(loader.chain(layer, source), workspace) for layer, source in loader.find(sources, workspace)
-    ]
-    settings, warnings = combine(chains, workspace)
+    folders = folders_down_to(workspace, sources.roots)
+    chains = [anchored(loader.chain(*found), folders) for found in loader.find(sources, folders)]
+    settings, warnings = combine(chains)
+    warnings += _idle_allows(chains)
     protected = (
         locations.state_folder(),
         locations.runtime_folder(),
         *map(os.path.abspath, sources.protected),
     )
-    views = tuple(_views(builtin_chain(loader.files, protected), chains, workspace))
+    views = tuple(_views(builtin_chain([*loader.files, SUBSCRIPTION_FILE], protected), chains, workspace))
     for layer, examples in loader.examples.items():
         check_examples(examples, views[-1 if layer == Layer.PROJECT else 0].catalog, workspace)
     for view in views:
@@ -78,22 +78,17 @@ def load_policy(sources: Sources, workspace: str) -> Policy:
     )
 
 
-def _anchored(chain: Chain, workspace: str) -> Chain:
-    """The workspace may lie below a project file's folder, from which that file's paths start."""
-    folder = os.path.dirname(chain.documents[0].name)
-    if chain.layer != Layer.PROJECT or folder == workspace:
-        return chain
-
-    def moved(rule: Rule) -> Rule:
-        if rule.kind not in ("read", "write"):
-            return rule
-        patterns, unless = (
-            [absolute_glob(text, folder) for text in texts] for texts in (rule.patterns, rule.unless)
-        )
-        return replace(rule, patterns=tuple(patterns), unless=tuple(unless))
-
-    documents = (replace(each, rules=tuple(map(moved, each.rules))) for each in chain.documents)
-    return Chain(chain.layer, tuple(documents))
+def _idle_allows(chains: Sequence[Chain]) -> Iterator[str]:
+    """In a layer that only tightens, an allow is an exception to that layer's own defaults or `extends`."""
+    for layer, (first, *extended) in chains:
+        defaults = [each.verdict for each in (first.default, first.outside_workspace) if each]
+        if layer == Layer.USER or extended or max(defaults, default=Verdict.ALLOW) > Verdict.ALLOW:
+            continue
+        if idle := next((rule for rule in first.rules if rule.decision == Verdict.ALLOW), None):
+            yield (
+                f"{first.name}:{idle.line}: `allow` has no effect: the {layer} layer can only tighten. "
+                "Put it in the user's policy, or use `unless`"
+            )
 
 
 def _views(builtin: Chain, chains: Sequence[Chain], workspace: str) -> Iterator[View]:
@@ -122,7 +117,7 @@ class _Loader:
         self.examples: dict[Layer, list[Example]] = {}
         self.digest = hashlib.sha256()
 
-    def find(self, sources: Sources, workspace: str) -> Iterator[tuple[Layer, str | PolicyText]]:
+    def find(self, sources: Sources, folders: Sequence[str]) -> Iterator[tuple[Layer, str | PolicyText]]:
         if self._is_there(MANAGED_FILE):
             yield Layer.MANAGED, MANAGED_FILE
         for source in sources.managed:
@@ -132,7 +127,7 @@ class _Loader:
         else:
             self.files.append(user_file())
             yield Layer.USER, _located(sources.user)
-        for folder in _project_folders(sources.roots, workspace):
+        for folder in folders:
             if self._is_there(path := os.path.join(folder, PROJECT_FILE)):
                 yield Layer.PROJECT, path
 
@@ -164,17 +159,9 @@ class _Loader:
 
     def _text(self, source: str) -> str:
         if source in PRESETS:
-            return yamlfile.read_text(os.path.join(_PRESETS_FOLDER, source + ".yaml"))
+            return preset_text(source)
         self.files += [source, os.path.realpath(source)]
         return yamlfile.read_text(source)
-
-
-def _project_folders(roots: Sequence[str], workspace: str) -> list[str]:
-    enclosing = [root for root in map(os.path.realpath, roots) if is_within(workspace, root)]
-    top, folders = min(enclosing, key=len, default=workspace), [workspace]
-    while folders[0] != top:
-        folders.insert(0, os.path.dirname(folders[0]))
-    return folders
 
 
 def _located(name: str) -> str:

@@ -4,10 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from shellgate_policy.decision import Layer, Verdict
+from shellgate_policy.decision import Cause, Layer, Verdict
 from shellgate_policy.rules.globs import Match
-
-PRESETS = ("readonly", "developer", "sandboxed")
 
 Kind: TypeAlias = Literal["command", "read", "write", "host", "effect"]
 
@@ -78,6 +76,10 @@ class Finding(NamedTuple):
     """The rule or default is a denial, whether or not it is sure to apply."""
     superseded: bool = False
     """A default that is older than the policy's trust in the sandbox: implicit, or in an extended file."""
+
+    @property
+    def cause(self) -> Cause:
+        return Cause(self.layer, self.rule.id if self.rule else "", self.file, self.line)
 
     def doubted(self) -> "Finding":
         return self._replace(verdict=Verdict.ESCALATE, sure=False)

@@ -2,13 +2,16 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from shellgate_policy.decision import Verdict
 from shellgate_policy.rules.globs import Glob, GlobMap, escape
 from shellgate_policy.rules.model import Rule
 
+_REMEMBERED_PATHS = 128
 _MISTAKES = (
     (r"^!", "starts with `!`", "Put exceptions under `unless`."),
     (r"(?<!\\)\{[^{}]*,[^{}]*\}", "holds braces, which are not expanded", "Write a list of patterns."),
@@ -30,8 +33,11 @@ def check_path(text: str) -> None:
             raise ValueError(f"the path `{text[:80]}` {problem}", suggestion)
 
 
+_real_folder = lru_cache(maxsize=8)(os.path.realpath)
+
+
 def home() -> str:
-    return os.path.realpath(os.path.expanduser("~"))
+    return _real_folder(os.path.expanduser("~"))
 
 
 def anchor(text: str, workspace: str) -> tuple[str, str]:
@@ -41,8 +47,12 @@ def anchor(text: str, workspace: str) -> tuple[str, str]:
         return home(), rest
     if first == "$TMPDIR":
         folder = os.environ.get("TMPDIR", "")
-        return os.path.realpath(folder if os.path.isabs(folder) else "/tmp"), rest
+        return _real_folder(folder if os.path.isabs(folder) else "/tmp"), rest
     return ("/", rest) if first == "" else (workspace, text)
+
+
+def is_relative(text: str) -> bool:
+    return text.partition("/")[0] not in ("", "~", "$HOME", "$TMPDIR")
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -55,7 +65,7 @@ def names_of(path: str) -> list[str]:
 
 def absolute_glob(text: str, workspace: str) -> str:
     folder, rest = anchor(text, workspace)
-    if rest == text and "/" not in text.rstrip("/") and text.rstrip("/") not in (".", ".."):
+    if is_relative(text) and "/" not in text.rstrip("/") and text.rstrip("/") not in (".", ".."):
         rest = "**/" + rest
     return os.path.normpath(f"{escape(folder.rstrip('/'))}/{rest}")
 
@@ -72,11 +82,34 @@ def _spellings(text: str, workspace: str, *, follow_links: bool) -> set[str]:
     return {"/".join(names), "/".join([*names_of(resolved), *names[len(plain) :]])}
 
 
+def ignores_case(folder: str) -> bool:
+    """Whether its file system takes `.ENV` for `.env`, as macOS's and Windows' do."""
+    parent, name = os.path.split(folder)
+    if name == name.swapcase():
+        return parent != folder and ignores_case(parent)
+    try:
+        return os.path.samefile(folder, os.path.join(parent, name.swapcase()))
+    except OSError:
+        return False
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text.casefold())
+
+
+class _Caseless(GlobMap["_Node"]):
+    def setdefault(self, glob: Glob, item: "_Node") -> "_Node":
+        return super().setdefault(Glob(_folded(glob.text)), item)
+
+    def fitting(self, text: str) -> list["_Node"]:
+        return super().fitting(_folded(text))
+
+
 class _Node:
     __slots__ = ("children", "deep", "excepts", "loops", "matches", "stops")
 
-    def __init__(self, loops: bool = False) -> None:
-        self.children: GlobMap[_Node] = GlobMap()
+    def __init__(self, caseless: bool, loops: bool = False) -> None:
+        self.children: GlobMap[_Node] = _Caseless() if caseless else GlobMap()
         self.deep: _Node | None = None
         """Where `**` leads."""
         self.loops = loops
@@ -133,7 +166,8 @@ class Position(NamedTuple):
 
 class PathIndex:
     def __init__(self, rules: Iterable[Rule], workspace: str) -> None:
-        self._top = _Node()
+        self._caseless = ignores_case(workspace)
+        self._top = _Node(self._caseless)
         samples: dict[tuple[Verdict, bool], Rule] = {}
         for rule in rules:
             allows = rule.decision == Verdict.ALLOW
@@ -149,20 +183,21 @@ class PathIndex:
         """One of each sort of deny and escalate rule, to stand for all that an unknown path may match."""
         self._root = Position().entering([self._top])
         self._workspace = workspace, _follow(self._root, workspace)
+        self.at = lru_cache(maxsize=_REMEMBERED_PATHS)(self._at)
 
     def _add(self, glob: str, stop: Rule | None) -> _Node:
         node = self._top
         for name in names_of(glob):
             if name == "**":
-                node.deep = node.deep or (None if node.loops else _Node(loops=True))
+                node.deep = node.deep or (None if node.loops else _Node(self._caseless, loops=True))
                 node = node.deep or node
                 continue
             if stop:
                 node.stops[stop] = None
-            node = node.children.setdefault(Glob(name), _Node())
+            node = node.children.setdefault(Glob(name), _Node(self._caseless))
         return node
 
-    def at(self, path: str) -> Position:
+    def _at(self, path: str) -> Position:
         folder, position = self._workspace
         return (
             _follow(position, path[len(folder) :]) if is_within(path, folder) else _follow(self._root, path)

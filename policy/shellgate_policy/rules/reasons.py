@@ -1,52 +1,77 @@
 """Puts a verdict into words for the agent: what was refused, and what to do instead."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
 
 from shellgate_policy.actions import Action, Host, Opaque, Read, Run, Write
 from shellgate_policy.decision import Layer, Ruling, Verdict, describe
-from shellgate_policy.rules.model import Finding
+from shellgate_policy.rules.model import Finding, Rule
 from shellgate_policy.rules.paths import is_within
 from shellgate_policy.values import shown
 
 MAX_SUBJECT = 120
-MAX_REASONS = 3
+MAX_LISTED = 3
 
 _ASK = "Do without it, or ask the user."
+_Named: TypeAlias = Run | Read | Write | Host
 
 
-def for_action(action: Action, finding: Finding, workspace: str) -> str:
-    rule = finding.rule
-    if finding.verdict == Verdict.ALLOW:
-        return f"Allowed by rule `{rule.id}`." if rule else "Allowed by default."
+def for_action(action: Action, finding: Finding, others: Sequence[Finding], workspace: str) -> str:
+    """Why `finding` stops the action. Whoever is asked to approve it is told of the `others` too."""
     if isinstance(action, Opaque):
-        start = (
-            "The script cannot be read with confidence"
-            if action.unreadable
-            else "The script cannot be followed"
-        )
-        return f"{start}: {_sentence(action.reason)}"
-    subject = _subject(action, workspace)
-    outcome = "is denied" if finding.verdict == Verdict.DENY else "needs approval"
+        problem = "read with confidence" if action.unreadable else "followed"
+        return f"The script cannot be {problem}: {_sentence(action.reason)}"
+    denied = finding.verdict == Verdict.DENY
+    start = f"{_subject(action, workspace)} {'is denied' if denied else 'needs approval'}"
     if not finding.sure:
-        return f"{subject} {outcome}: {_doubt(action, finding, workspace)}"
-    if rule is None:
-        return f"{subject} {outcome}: {_default(action, finding, workspace)}"
-    layer = "" if finding.layer == Layer.USER else f"{finding.layer.replace('builtin', 'built-in')} "
-    advice = _sentence(rule.reason) or (_ASK if finding.denies else "")
-    if finding.below:
-        advice = f"It takes in {_path(finding.below, workspace)}. {_narrow(action)} {advice}"
-    return f"{subject} {outcome} under {layer}rule `{rule.id}`. {advice}".rstrip()
+        first = f"{start}: {_doubt(action, finding, workspace)}"
+    elif finding.rule:
+        first = f"{start} under {_ruled(action, finding, finding.rule, workspace)}"
+    else:
+        first = f"{start}: {_default(action, finding, workspace)}"
+    return first if denied else " ".join([first, *_further(action, finding, others, workspace)])
 
 
 def for_decision(verdict: Verdict, rulings: Sequence[Ruling]) -> str:
     if verdict == Verdict.ALLOW:
         return "Allowed by the policy."
-    reasons = list(dict.fromkeys(ruling.reason for ruling in rulings if ruling.verdict == verdict))
-    more = [f"({len(reasons) - MAX_REASONS} more not shown.)"] if len(reasons) > MAX_REASONS else []
-    return " ".join(reasons[:MAX_REASONS] + more)
+    return _some(list(dict.fromkeys(each.reason for each in rulings if each.verdict == verdict)), " ")
 
 
-def _subject(action: Run | Read | Write | Host, workspace: str) -> str:
+def _further(action: _Named, first: Finding, others: Sequence[Finding], workspace: str) -> Iterator[str]:
+    told, possible = {first.cause}, []
+    for finding in others:
+        if finding.cause in told:
+            continue
+        told.add(finding.cause)
+        if finding.rule and finding.sure:
+            yield f"Also under {_ruled(action, finding, finding.rule, workspace)}"
+        elif finding.rule:
+            possible.append(f"`{finding.rule.id}`")
+        elif first.rule and not isinstance(action, Run):
+            yield f"Also, {(_default if finding.sure else _doubt)(action, finding, workspace)}"
+    if possible:
+        yield f"It may also match {_some(possible, ', ')}."
+    if isinstance(action, Run) and first.rule and first.sure and action.caveat:
+        yield f"Also, {_sentence(action.caveat)}"
+
+
+def _ruled(action: _Named, finding: Finding, rule: Rule, workspace: str) -> str:
+    layer = "" if finding.layer == Layer.USER else f"{finding.layer.replace('builtin', 'built-in')} "
+    name, advice = f"{layer}rule `{rule.id}`", _sentence(rule.reason)
+    if finding.below:
+        parts = [f"{name}, as it takes in {_path(finding.below, workspace)}.", advice, _narrow(action)]
+    else:
+        parts = [f"{name}.", advice or (_ASK if finding.denies else "")]
+    return " ".join(filter(None, parts))
+
+
+def _some(texts: Sequence[str], separator: str) -> str:
+    more = [f"({len(texts) - MAX_LISTED} more not shown)"] if len(texts) > MAX_LISTED else []
+    return separator.join([*texts[:MAX_LISTED], *more])
+
+
+def _subject(action: _Named, workspace: str) -> str:
     if isinstance(action, Run):
         return f"Running {_quoted(describe(action)[1])}"
     if isinstance(action, Host):
@@ -58,7 +83,7 @@ def _subject(action: Run | Read | Write | Host, workspace: str) -> str:
     return f"{verb} {_path(shown(action.path), workspace)}"
 
 
-def _doubt(action: Run | Read | Write | Host, finding: Finding, workspace: str) -> str:
+def _doubt(action: _Named, finding: Finding, workspace: str) -> str:
     against = f"rule `{finding.rule.id}`" if finding.rule else "the policy's default"
     if finding.below:
         return f"it may take in {_path(finding.below, workspace)}, which {against} covers. {_narrow(action)}"
@@ -75,10 +100,11 @@ def _doubt(action: Run | Read | Write | Host, finding: Finding, workspace: str) 
     return f"the path is not known before it runs, and {risk}. Spell the path out."
 
 
-def _default(action: Run | Read | Write | Host, finding: Finding, workspace: str) -> str:
+def _default(action: _Named, finding: Finding, workspace: str) -> str:
     if isinstance(action, Run):
-        cause = action.disguise if action.disguise and not action.caveat else action.caveat
-        return _sentence(cause) if cause else f"no rule allows it. {_ASK}"
+        cause = _sentence(action.caveat or action.disguise or "no rule allows it")
+        # A caveat that knows a remedy gives it after a semicolon.
+        return cause if "; " in cause else f"{cause} {_ASK}"
     if isinstance(action, Host):
         if finding.layer == Layer.BUILTIN:
             return "it is a private or local address, and no host rule names it."

@@ -1,5 +1,6 @@
 """What one layer says of a run, and of a host."""
 
+from functools import cache
 from typing import NamedTuple
 
 from shellgate_policy.actions import Effect, Host, Run
@@ -10,6 +11,7 @@ from shellgate_policy.rules.model import Finding, Hit
 from shellgate_policy.rules.rulebook import Rulebook, Stack
 
 _ALL_EFFECTS = frozenset(Effect)
+_GRAVEST = (Effect.PRIVILEGED, Effect.DESTRUCTIVE, Effect.PUBLISHES, Effect.INSTALLS)
 
 
 class Case(NamedTuple):
@@ -33,17 +35,17 @@ def on_run(stack: Stack, case: Case, *, at_exec: bool = False) -> list[Finding]:
     vouched = at_exec or is_vouched_for(run)
     pending = run.effects
     unknown = not at_exec and run.caveat and not all(isinstance(word, str) for word in run.argv)
-    possible = _ALL_EFFECTS - run.effects if unknown else ()
+    possible = _gravest_first(_ALL_EFFECTS - run.effects) if unknown else ()
     for book in stack.books:
         hits = book.command_hits(run, case.file)
         allowed: dict[Effect, Hit] = {}
-        for effect in sorted(pending):
+        for effect in _gravest_first(pending):
             for hit in book.effect_hits(effect, YES, run, case.file):
                 if hit.rule.decision == Verdict.ALLOW:
                     allowed |= {effect: hit} if vouched and hit.match == YES else {}
                 elif effect not in case.cleared or hit.rule.decision == Verdict.DENY:
                     hits.append(hit)
-        for effect in sorted(possible):
+        for effect in possible:
             hits += book.effect_hits(effect, MAYBE, run, case.file)
         if case.hosts and vouched and Effect.NETWORK in pending and (named := _allows_all(book, case.hosts)):
             allowed[Effect.NETWORK] = named
@@ -55,6 +57,12 @@ def on_run(stack: Stack, case: Case, *, at_exec: bool = False) -> list[Finding]:
     if stack.default and not at_exec and not run.harmless:
         findings.append(stack.default)
     return findings
+
+
+@cache
+def _gravest_first(effects: frozenset[Effect]) -> tuple[Effect, ...]:
+    """The order in which their rules are told: that `git push` publishes says more than that it connects."""
+    return tuple(effect for effect in dict.fromkeys((*_GRAVEST, *Effect)) if effect in effects)
 
 
 def _allows_all(book: Rulebook, hosts: tuple[Host, ...]) -> Hit | None:

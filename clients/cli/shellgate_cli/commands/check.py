@@ -1,5 +1,6 @@
 """`shellgate check`: decides on commands, with no daemon and without running them."""
 
+import gc
 import json
 import os
 import sys
@@ -73,6 +74,9 @@ def _local_user() -> str:
 def _answer_lines(decide: "Callable[[str], Decision]", revision: str) -> None:
     from shellgate_cli.explain import as_json
 
+    # The default looks for cycles several times in each decision, and through all that was imported.
+    gc.freeze()
+    gc.set_threshold(50_000)
     for number, line in enumerate(sys.stdin.buffer, 1):
         answer: dict[str, Any]
         try:
@@ -82,7 +86,8 @@ def _answer_lines(decide: "Callable[[str], Decision]", revision: str) -> None:
             answer = {"verdict": "deny", "reason": reason, "revision": revision, "actions": []}
         else:
             answer = as_json(decide(text))
-        print(json.dumps(answer), flush=True)
+        sys.stdout.write(json.dumps(answer, check_circular=False) + "\n")
+        sys.stdout.flush()
 
 
 def _command_in(line: bytes) -> str:

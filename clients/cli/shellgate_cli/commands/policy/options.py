@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shellgate_cli.terminal import fail
+from shellgate_cli.terminal import fail, note
 
 if TYPE_CHECKING:
     from shellgate_policy.rules.layers import Policy
@@ -37,11 +37,16 @@ def workspace_of(option: Path | None) -> str:
         fail("the current folder no longer exists; name one with --workspace")
 
 
-def load(policy: str | None, managed: list[str] | None, workspace: str, failure: int = 2) -> "Policy":
+def load(policy: str | None, managed: list[str] | None, workspace: str) -> "Policy":
+    """With the machine's own managed layer. What a file says in vain goes to stderr."""
+    from shellgate_daemon.fleet.managed import machine_bundles
     from shellgate_policy.errors import PolicyError
     from shellgate_policy.rules.layers import Sources, load_policy
 
     try:
-        return load_policy(Sources(policy, tuple(managed or ())), workspace)
+        loaded = load_policy(Sources(policy, (*(managed or ()), *machine_bundles())), workspace)
     except PolicyError as error:
-        fail(str(error), failure)
+        fail(str(error))
+    for warning in loaded.warnings:
+        note(warning)
+    return loaded

@@ -11,7 +11,7 @@ from shellgate_cli.commands.policy.options import (
     load,
     workspace_of,
 )
-from shellgate_cli.terminal import note, visible
+from shellgate_cli.terminal import visible
 
 app = typer.Typer()
 
@@ -34,8 +34,6 @@ def show(
     typer.echo(f"# Settings in force, at revision {loaded.revision}:")
     for key, value in flattened(loaded.settings).items():
         typer.echo(visible(f"#   {key}: {_spelled(value)}"))
-    for warning in loaded.warnings:
-        note(warning)
 
 
 def _spelled(value: Any) -> str:

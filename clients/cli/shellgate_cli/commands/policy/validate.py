@@ -11,7 +11,7 @@ from shellgate_cli.commands.policy.options import (
     load,
     workspace_of,
 )
-from shellgate_cli.terminal import note, visible
+from shellgate_cli.terminal import visible
 
 app = typer.Typer()
 
@@ -27,8 +27,6 @@ def validate(
     sources: list[str | None] = [*files] if files else [policy]
     for source in sources:
         loaded = load(source, managed, workspace_of(workspace))
-        for warning in loaded.warnings:
-            note(warning)
         for chain in loaded.layers:
             first = chain.documents[0]
             count = len(first.rules)

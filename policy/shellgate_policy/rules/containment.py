@@ -1,0 +1,25 @@
+"""Which escalations `sandbox.allow_unknown` waives for a command that really runs in the sandbox."""
+
+from shellgate_policy.actions import Action, Host, Opaque, Read, Run, Write
+from shellgate_policy.decision import Layer, Verdict
+from shellgate_policy.rules.model import Finding
+
+
+def is_contained(action: Action, finding: Finding, *, exec_gate: bool) -> bool:
+    """Whether the mounts, the proxy or the exec gate will do at run time what asking would do now."""
+    rule = finding.rule
+    if finding.verdict == Verdict.DENY or (rule is None and finding.layer != Layer.USER):
+        return False
+    if isinstance(action, Run | Opaque):
+        # The exec gate never sees a builtin.
+        seen = exec_gate and not (isinstance(action, Run) and action.harmless)
+        return rule is None or (not finding.sure and seen)
+    if finding.sure:
+        # The sandbox shows the rest of the machine read-only, to any program.
+        return isinstance(action, Read) and finding.superseded
+    if isinstance(action, Host):
+        return True
+    if isinstance(action, Write) and action.deletes and (action.recursive or finding.below):
+        # No mount stops the loss of the workspace's own files, or of its history.
+        return False
+    return rule.is_mounted if rule else isinstance(action, Write) or not finding.denies
