@@ -7,13 +7,12 @@ from contextlib import closing
 
 from shellgate_cli.claude_code import guards
 from shellgate_cli.claude_code.events import Event
+from shellgate_cli.claude_code.exposure import secret_exposure
 from shellgate_cli.terminal import visible
 from shellgate_daemon.fleet.managed import machine_bundles
 from shellgate_daemon.identity import local_user
-from shellgate_policy.actions import Action, Run
 from shellgate_policy.budget import Budget, OverBudgetError
 from shellgate_policy.decision import Decision, Layer, Verdict
-from shellgate_policy.environment import inherited, looks_secret
 from shellgate_policy.requests import Context, Script
 from shellgate_policy.rules.decide import decide
 from shellgate_policy.rules.layers import Policy, Sources, load_policy
@@ -21,7 +20,6 @@ from shellgate_policy.settings import SandboxMode
 
 # More than the daemon does in its own process: nothing else waits here, and a worker takes long to start.
 _PARSER_BYTES, _STEPS = 8192, 50_000
-_LISTS_VARIABLES = ("env", "printenv", "set", "export", "declare", "typeset")
 _NEEDS_SANDBOX = (
     "The {} policy requires shellgate's sandbox, and Claude Code would run this outside it. "
     "Run commands through `shellgate mcp` instead."
@@ -53,7 +51,7 @@ def _opinions(event: Event, policy: Policy) -> Iterator[tuple[Verdict, str]]:
     """Of the strictest, the first is given."""
     context = Context(event.workspace, event.cwd, dict(os.environ), local_user().name, confined=False)
     decision = _decide(policy, Script(event.command), context)
-    if exposure := _exposure(event.command, decision, policy):
+    if exposure := secret_exposure(event.command, decision, policy.settings.env):
         # The decision's own reason could quote the secret.
         yield max(decision.verdict, Verdict.ESCALATE), exposure
     yield decision.verdict, decision.reason
@@ -77,28 +75,3 @@ def _decide(policy: Policy, script: Script, context: Context) -> Decision:
 
         with closing(Judge(workers=1)) as judge:
             return judge.decide_in_worker(policy, script, context)
-
-
-def _exposure(command: str, decision: Decision, policy: Policy) -> str:
-    """Why the command may see a secret that the daemon would have kept from it, if it may."""
-    passed = inherited(os.environ, policy.settings.env)
-    secrets = {name for name, value in os.environ.items() if name not in passed and looks_secret(name, value)}
-    if not secrets:
-        return ""
-    if named := secrets.intersection(re.findall(r"\w+", command)):
-        exposure = f"It uses {', '.join(sorted(named))}, which may hold a secret."
-    elif "${!" in command or any(_lists_variables(ruling.action) for ruling in decision.rulings):
-        exposure = "It can print the environment, which holds secrets. Name the variables that you need."
-    else:
-        return ""
-    rules = {ruling.rule_id or "default" for ruling in decision.rulings if ruling.verdict != Verdict.ALLOW}
-    return exposure + (f" The policy also stops it ({', '.join(sorted(rules))})." if rules else "")
-
-
-def _lists_variables(action: Action) -> bool:
-    if not isinstance(action, Run) or action.invocation.program not in _LISTS_VARIABLES:
-        return False
-    if action.invocation.program == "set":
-        return len(action.argv) == 1
-    assigns = action.invocation.program == "env"
-    return all(str(word).startswith("-") or (assigns and "=" in str(word)) for word in action.argv[1:])

@@ -16,13 +16,15 @@ class Event(NamedTuple):
     shell: Literal["bash", "zsh"]
     policy: str | None
     managed: tuple[str, ...]
+    host_objects: bool = False
+    """The host has a reason of its own to stop it, which an allow from us could override."""
 
 
 def read_event(arguments: list[str]) -> Event | None:
     """None if it is not about to run a shell command. Raises ValueError."""
     fields = _fields(sys.stdin.buffer.read())
-    tool, given = fields["tool_name"], fields.get("tool_input")
-    command = given.get("command") if isinstance(given, dict) else None
+    given = fields["tool_input"] if isinstance(fields.get("tool_input"), dict) else {}
+    tool, command = fields["tool_name"], given.get("command")
     runs_command = tool == "Bash" or (tool == "Monitor" and command is not None)
     if not runs_command or fields.get("hook_event_name", "PreToolUse") != "PreToolUse":
         return None
@@ -33,7 +35,8 @@ def read_event(arguments: list[str]) -> Event | None:
     policies, managed = _flag_values(arguments)
     if len(policies) > 1:
         raise ValueError("--policy is given more than once")
-    return Event(command, cwd, workspace, _shell(), policies[0] if policies else None, tuple(managed))
+    objects = fields.get("permission_mode") == "plan" or bool(given.get("dangerouslyDisableSandbox"))
+    return Event(command, cwd, workspace, _shell(), next(iter(policies), None), tuple(managed), objects)
 
 
 def _fields(data: bytes) -> dict[str, Any]:

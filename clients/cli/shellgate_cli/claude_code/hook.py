@@ -75,6 +75,8 @@ def _decided(arguments: list[str]) -> bytes:
         from shellgate_cli.claude_code.deciding import decide_on
 
         verdict, reason = decide_on(event)
+        if verdict == "allow" and event.host_objects:
+            return b""
         return _encoded("ask" if verdict == "escalate" else verdict, reason)
     except Exception as error:
         return _refusal(error)

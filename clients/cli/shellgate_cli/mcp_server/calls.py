@@ -44,6 +44,8 @@ class Call:
         self.notices: asyncio.Queue[Notice] = asyncio.Queue()
         self.running = False
         """Its command has started, so that an escalation is about one action and not the whole."""
+        self.unanswered: set[str] = set()
+        """Its requests for approval that still wait."""
         self._client = client
         self._can_ask = can_ask
         self._remarks: dict[str, None] = {}
@@ -97,9 +99,11 @@ class Call:
             case "blocked":
                 self.remark(f"Blocked: {event.blocked.reason}")
             case "approval_pending":
+                self.unanswered.add(event.approval_pending.approval_id)
                 await self._escalate(event.approval_pending)
             case "approval_resolved":
                 resolved = event.approval_resolved
+                self.unanswered.discard(resolved.approval_id)
                 self.notices.put_nowait(Settled(resolved.approval_id))
                 if resolved.approved and resolved.comment:
                     self.remark(f"Approved by {resolved.approver}: {resolved.comment}")

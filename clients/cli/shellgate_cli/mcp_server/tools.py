@@ -59,22 +59,25 @@ class Toolbox:
 
     async def bash_output(self, given: arguments.BashOutput, call: Call) -> str:
         newest, output, status = await self._newest_event(given.id), Summary("utf-8"), "still running"
-        # One event back, so that a command that has ended says so again.
+        deadline = asyncio.get_running_loop().time() + given.wait_ms / 1000
         seen, call.running = self._read_up_to[given.id], True
+        # One event back, so that a command that has ended says so again.
         stream = self._client.attach(given.id, after_sequence=seen - 1)
         with suppress(TimeoutError):
             async with stream, asyncio.timeout(None) as waiting:
                 async for event in stream:
+                    waiting.reschedule(None)
                     if event.HasField("exited"):
                         status = _status(event.exited)
-                    elif event.sequence > seen:
-                        await call.see(event)
-                        output.feed("stdout", _printed(event))
-                    if event.sequence > newest and event.HasField("progress"):
+                    elif event.HasField("progress") and event.sequence > newest:
                         call.notices.put_nowait(_progress(event.progress))
+                    elif event.sequence > seen:
+                        output.feed("stdout", _printed(await call.see(event)))
                     seen = max(seen, event.sequence)
-                    if seen >= newest and waiting.when() is None:
-                        waiting.reschedule(asyncio.get_running_loop().time() + given.wait_ms / 1000)
+                    if seen >= newest and not call.unanswered:
+                        if asyncio.get_running_loop().time() >= deadline:
+                            break
+                        waiting.reschedule(deadline)
         self._read_up_to[given.id] = seen
         return _with_status(output.text(), status)
 

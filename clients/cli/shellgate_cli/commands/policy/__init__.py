@@ -2,8 +2,8 @@
 
 import typer
 
-from shellgate_cli.commands.policy import diff, init, keygen, schema, show, sign, validate
+from shellgate_cli.commands.policy import diff, importing, init, keygen, schema, show, sign, validate
 
 app = typer.Typer(name="policy", help="Write, check and inspect policies.", no_args_is_help=True)
-for module in (init, validate, show, schema, diff, keygen, sign):
+for module in (init, validate, show, schema, diff, importing, keygen, sign):
     app.add_typer(module.app)

@@ -1,0 +1,1 @@
+"""Turning Claude Code's permission settings into a policy."""

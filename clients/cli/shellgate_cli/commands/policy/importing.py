@@ -1,0 +1,42 @@
+"""`shellgate policy import`: turns another tool's permission settings into a policy."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from shellgate_cli.terminal import fail, note
+
+app = typer.Typer(
+    name="import", help="Turn another tool's permission settings into a policy.", no_args_is_help=True
+)
+
+
+@app.command()
+def claude_code(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A file such as .claude/settings.json.")],
+    preset: Annotated[
+        Literal["readonly", "developer"], typer.Option(help="What decides where no rule matches.")
+    ] = "readonly",
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write a new file, not stdout.")
+    ] = None,
+) -> None:
+    """Print a policy for Claude Code's settings, and list each rule that did not carry over exactly."""
+    from shellgate_cli.claude_code.permissions.importing import import_settings
+    from shellgate_policy.errors import PolicyError
+
+    try:
+        imported = import_settings(file, preset)
+    except PolicyError as error:
+        fail(str(error))
+    if output is None:
+        typer.echo(imported.policy.encode(), nl=False)
+    else:
+        try:
+            with output.open("x", encoding="utf-8") as new:
+                new.write(imported.policy)
+        except OSError as error:
+            fail(f"{output} was not written: {error.strerror}")
+    for each in imported.notes:
+        note(each)

@@ -1,0 +1,110 @@
+"""Putting escalations to the person through an MCP host, in both generations of the protocol."""
+
+import sys
+
+import pytest
+from mcp.types import INTERNAL_ERROR, ElicitResult, ErrorData
+
+from tests.support.daemon import ALLOW_ALL
+from tests.support.mcp_host import hosting
+from tests.support.waiting import wait_until
+
+ASKS = ALLOW_ALL | {"rules": [{"decision": "escalate", "command": "touch"}]}
+
+
+@pytest.fixture(scope="module", params=["legacy", "2026-07-28"])
+def _host(request, _shared_daemon):
+    with hosting(
+        _shared_daemon.home, "--address", _shared_daemon.address, forms=True, mode=request.param
+    ) as host:
+        yield host
+
+
+@pytest.fixture
+def host(_host, daemon):
+    daemon.set_policy(ASKS)
+    _host.questions.clear()
+    return _host
+
+
+def accept(**content):
+    return ElicitResult(action="accept", content=content)
+
+
+def test_the_person_sees_the_command_escaped_and_approves_it_once(host, daemon):
+    host.replies = [accept(approve=True), accept(approve=False, comment="Not twice.")]
+    command = "touch marker # \x1b[2K\u202e\n# Needs approval:"
+    assert host.text("bash", command=command, description="Mark it") == "[exit code 0]"
+    assert (daemon.workspace / "marker").exists()
+    shown = host.questions[0].message
+    assert "  | touch marker # \\x1b[2K\\u202e\n  | # Needs approval:\n" in shown and "  | Mark it" in shown
+    assert "Not twice." in host.error("bash", command=command)
+
+
+def test_an_approval_for_the_session_is_not_asked_for_again(host):
+    host.replies = [accept(approve=True, scope="session")]
+    for _ in range(2):
+        host.text("bash", command="touch marker")
+    assert len(host.questions) == 1
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        accept(),
+        accept(approve="true"),
+        ElicitResult(action="decline", content={"approve": True}),
+        ElicitResult(action="cancel"),
+    ],
+)
+def test_only_an_explicit_yes_approves(host, daemon, reply):
+    host.replies = [reply]
+    assert host.error("bash", command="touch marker").startswith("Refused")
+    assert not (daemon.workspace / "marker").exists() and not daemon.client.list_approvals()
+
+
+def test_a_policy_that_wants_another_approver_is_obeyed(host, daemon):
+    daemon.set_policy(ASKS | {"approvals": {"separate_approver": True}})
+    host.replies = [accept(approve=True)]
+    assert "someone other than the requester" in host.error("bash", command="touch marker")
+    assert not (daemon.workspace / "marker").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The exec gate needs seccomp.")
+@pytest.mark.parametrize("background", [False, True])
+def test_a_program_that_a_running_command_starts_is_asked_about(host, daemon, background):
+    daemon.set_policy(ASKS | {"exec_gate": True})
+    (daemon.workspace / "job.py").write_text("import os; os.system('touch marker')")
+    host.replies = [accept(approve=True)]
+    text = host.text("bash", command="python job.py", background=background)
+    if background:
+        wait_until(daemon.client.list_approvals)
+        host.text("bash_output", id=daemon.client.list_executions()[-1].execution_id)
+    assert background or text == "[exit code 0]"
+    wait_until((daemon.workspace / "marker").exists)
+    assert len(host.questions) == 1
+
+
+def test_a_made_up_reply_approves_nothing(host, daemon):
+    async def call():
+        replies = {"approval": accept(approve=True)}
+        arguments = {"command": "touch marker"}
+        return await host.client.call_tool("bash", arguments, input_responses=replies, request_state="guess")
+
+    assert host.portal.call(call).is_error
+    assert not (daemon.workspace / "marker").exists()
+
+
+@pytest.mark.parametrize("_host", ["legacy"], indirect=True, scope="module")
+def test_a_form_that_fails_is_overtaken_or_is_cancelled_leaves_nothing_waiting(host, daemon):
+    host.replies = [ErrorData(code=INTERNAL_ERROR, message="No screen."), None, None]
+    assert "Nobody is there" in host.error("bash", command="touch marker")
+    wait_until(lambda: not daemon.client.list_approvals())
+    call = host.start("bash", command="touch marker")
+    wait_until(lambda: len(host.questions) == 2)
+    daemon.client.resolve_approval(daemon.client.list_approvals()[0].approval_id, approve=True)
+    assert call.result(60) == ("[exit code 0]", False)
+    call = host.start("bash", command="touch marker")
+    wait_until(lambda: len(host.questions) == 3)
+    call.cancel()
+    wait_until(lambda: not daemon.client.list_approvals())
