@@ -1,9 +1,10 @@
 """How a daemon is set up."""
 
+import os
 import sys
 from dataclasses import dataclass, field
 
-from shellgate_daemon.audit.log import Retention
+from shellgate_daemon.audit.retention import Retention
 from shellgate_daemon.endpoint import Endpoint
 from shellgate_daemon.errors import StartupError
 from shellgate_daemon.events import KillMethod
@@ -47,4 +48,6 @@ class Config:
     def protected(self) -> tuple[str, ...]:
         """What no command may read or write."""
         named = (self.config_file, self.subscription, self.tls_key, self.client_ca)
-        return self.state_dir, self.socket, self.socket + ".lock", MACHINE_SUBSCRIPTION, *filter(None, named)
+        exporters_keys = (os.environ.get(f"OTEL_EXPORTER_OTLP_{kind}CLIENT_KEY") for kind in ("", "LOGS_"))
+        own = (self.state_dir, self.socket, self.socket + ".lock", MACHINE_SUBSCRIPTION)
+        return *own, *filter(None, (*named, *exporters_keys))

@@ -46,7 +46,8 @@ async def serving(config: Config) -> AsyncIterator[Addresses]:
         if listener:
             server, tcp = await listener.bind(parts.servicers)
             servers.append(server)
-            await stack.enter_async_context(in_background(partial(listener.watch_revocations, parts.dismiss)))
+            chores = partial(listener.watch_revocations, parts.dismiss), listener.refusals.record
+            await stack.enter_async_context(in_background(*chores))
         for server in servers:
             await server.start()
         log.info("serving", extra={"address": address, "listen": tcp, "workspaces": config.workspaces})

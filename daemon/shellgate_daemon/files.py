@@ -44,4 +44,9 @@ def replace(path: str, content: bytes) -> None:
 
 def private(path: str, flags: int) -> int:
     """An opener for `open` that makes files which only their owner can read."""
-    return os.open(path, flags | os.O_NOFOLLOW, 0o600)
+    return without_waiting(path, flags | os.O_NOFOLLOW)
+
+
+def without_waiting(path: str, flags: int) -> int:
+    """An opener that a named pipe in the file's place cannot hold up for good."""
+    return os.open(path, flags | os.O_NONBLOCK, 0o600)

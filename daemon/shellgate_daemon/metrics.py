@@ -1,15 +1,22 @@
 """Prometheus metrics, counted from this daemon's audit records. No label holds a caller's text."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from shellgate_daemon.audit.records import Entry, Kind
 from shellgate_daemon.errors import StartupError
+from shellgate_policy.decision import Verdict
 
 if TYPE_CHECKING:
     from wsgiref.simple_server import WSGIServer
 
+_TOOLS = ("bash", "grep", "fetch", "apply")
+_VERDICTS = tuple(map(str, Verdict))
+_APPROVALS = ("approved", "refused", "unanswered")
+_STOPS = ("timed_out", "cancelled", "limit")
+_LOADS = ("loaded", "failed")
 _SECONDS = (0.01, 0.05, 0.25, 1, 5, 30, 120, 600, 3600)
 
 
@@ -31,15 +38,21 @@ class Metrics:
         ):
             Gauge(f"shellgate_{name}", meaning, registry=registry).set_function(read)
 
-        def counter(name: str, meaning: str, *labels: str) -> Counter:
-            return Counter(f"shellgate_{name}", meaning, labels, registry=registry)
+        def counter(name: str, meaning: str, **labels: Iterable[str]) -> Counter:
+            made = Counter(f"shellgate_{name}", meaning, labels, registry=registry)
+            # A series must start at 0, or an alert on its increase misses the first event.
+            for values in product(*labels.values()) if labels else ():
+                made.labels(*values)
+            return made
 
-        self._decisions = counter("decisions", "Decisions of the policy.", "tool", "verdict")
-        self._approvals = counter("approvals", "Escalations that ended.", "outcome")
-        self._exits = counter("exits", "Commands that ended.", "outcome")
+        self._decisions = counter("decisions", "Decisions of the policy.", tool=_TOOLS, verdict=_VERDICTS)
+        self._approvals = counter("approvals", "Escalations that ended.", outcome=_APPROVALS)
+        self._exits = counter("exits", "Commands that ended.", outcome=("succeeded", "failed", *_STOPS))
         self._killed = counter("killed_descendants", "Processes that commands left behind, and were killed.")
         self._survivors = counter("surviving_descendants", "Processes that could not be killed.")
-        self._policy_loads = counter("policy_loads", "Policies that were loaded, or failed to.", "outcome")
+        self._policy_loads = counter(
+            "policy_loads", "Policies that were loaded, or failed to.", outcome=_LOADS
+        )
         self._audit_failures = counter("audit_failures", "Records that could not be stored at once.")
         self._duration = Histogram(
             "shellgate_command_duration_seconds",
@@ -93,5 +106,5 @@ def _approval_outcome(details: dict[str, Any]) -> str:
 
 
 def _exit_outcome(details: dict[str, Any]) -> str:
-    stopped = next((cause for cause in ("timed_out", "cancelled", "limit") if details[cause]), None)
+    stopped = next((cause for cause in _STOPS if details[cause]), None)
     return stopped or ("failed" if details["exit_code"] else "succeeded")

@@ -8,10 +8,12 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from shellgate_daemon.audit.log import AuditLog
+from shellgate_daemon.audit.redaction import redact_error
 from shellgate_daemon.environment import base_environment
 from shellgate_daemon.errors import DaemonError, PreconditionError, RefusedError, StartupError
 from shellgate_daemon.files import Stamp, stamp
 from shellgate_daemon.fleet.feed import Feed
+from shellgate_daemon.fleet.validation import NO_WORKSPACE
 from shellgate_policy.decision import Layer
 from shellgate_policy.errors import PolicyError
 from shellgate_policy.rules.layers import MANAGED_FILE, Policy, PolicyText, Sources, load_policy
@@ -30,8 +32,11 @@ class InForce:
     policy: Policy
     environ: Mapping[str, str]
     """What commands inherit under this policy."""
-    stamps: _Stamps
     bundles: _Bundles
+    stamps: _Stamps
+    """Of the files that this policy came from."""
+    seen: _Stamps
+    """Of the newest files."""
     error: str = ""
     """Why the newest files were not taken."""
 
@@ -75,39 +80,47 @@ class Policies:
 
     def _unchanged(self, workspace: str) -> InForce | None:
         known = self._loaded.get(workspace)
-        return (
-            known
-            if known and known.bundles == self._bundles() and _stamp(known.stamps) == known.stamps
-            else None
-        )
+        if known and known.bundles == self._bundles() and _stamp(known.seen) == known.seen:
+            return known
+        return None
 
     async def _reload(self, workspace: str, bundles: _Bundles) -> InForce:
         known = self._loaded.get(workspace)
         sources = replace(self._sources, managed=self._sources.managed + bundles)
         outcome, stamps = await asyncio.to_thread(
-            _load, sources, workspace, list(known.stamps) if known else []
+            _load, sources, workspace, list(known.seen if known else ())
         )
         if isinstance(outcome, Policy):
-            loaded = InForce(outcome, base_environment(outcome.settings.env), stamps, bundles)
-        elif known and known.bundles == bundles and not _holds_back_managed_file(known, outcome, stamps):
-            loaded = replace(known, stamps=stamps, error=str(outcome))
+            loaded = InForce(outcome, base_environment(outcome.settings.env), bundles, stamps, stamps)
+            self._audit.conceal(loaded.environ)
+        elif (
+            known and known.bundles == bundles and await asyncio.to_thread(_may_stay, known, sources, stamps)
+        ):
+            loaded = replace(known, seen=stamps, error=redact_error(outcome))
         else:
-            if self._loaded.pop(workspace, None):
-                log.error("refusing all calls", extra={"workspace": workspace, "error": str(outcome)})
-                await self._audit.policy(workspace, "", str(outcome))
-            raise PreconditionError("BAD_POLICY", f"The policy cannot be loaded: {outcome}")
+            raise await self._withdraw(workspace, redact_error(outcome))
         if not known or (known.policy.revision, known.error) != (loaded.policy.revision, loaded.error):
             await self._report(workspace, loaded)
         self._remember(workspace, loaded)
         return loaded
 
+    async def _withdraw(self, workspace: str, error: str) -> PreconditionError:
+        if self._loaded.pop(workspace, None):
+            log.error("refusing all calls", extra={"workspace": workspace, "error": error})
+            await self._audit.policy(workspace, "", error)
+        return PreconditionError("BAD_POLICY", f"The policy cannot be loaded: {error}")
+
     async def _report(self, workspace: str, loaded: InForce) -> None:
-        facts = {"workspace": workspace, "revision": loaded.policy.revision}
+        policy = loaded.policy
+        facts = {"workspace": workspace, "revision": policy.revision}
         if loaded.error:
             log.error("kept the last good policy", extra=facts | {"error": loaded.error})
         else:
             log.info("loaded the policy", extra=facts)
-        await self._audit.policy(workspace, loaded.policy.revision, loaded.error)
+            for warning in policy.warnings:
+                log.warning("part of the policy has no effect", extra=facts | {"warning": warning})
+        sources = [(chain.layer, document.name) for chain in policy.layers for document in chain.documents]
+        await self._audit.policy(workspace, policy.revision, loaded.error, sources)
 
     def _remember(self, workspace: str, loaded: InForce) -> None:
         self._loaded[workspace] = loaded
@@ -130,16 +143,21 @@ def _load(sources: Sources, workspace: str, files: list[str]) -> tuple[Policy | 
         files = needed
 
 
-def _holds_back_managed_file(known: InForce, error: PolicyError, stamps: _Stamps) -> bool:
-    """If so, the last good policy must go: a user could dodge every managed change by breaking a file."""
-    managed = {MANAGED_FILE}.union(
-        path
-        for chain in known.policy.layers
-        if chain.layer == Layer.MANAGED
-        for document in chain.documents
-        for path in (document.name, *document.catalogs)
-    )
-    return error.file not in managed and any(stamps.get(file) != known.stamps.get(file) for file in managed)
+def _may_stay(known: InForce, sources: Sources, stamps: _Stamps) -> bool:
+    """Not if it holds back a sound managed change, or a user could dodge them all by breaking a file.
+
+    The machine's own file is tried alone too, since `--managed-policy` may name a file of the user's.
+    """
+    managed = [chain for chain in known.policy.layers if chain.layer == Layer.MANAGED]
+    machines = [chain for chain in managed if chain.documents[0].name == MANAGED_FILE]
+    for chains, further in ((machines, ()), (managed, sources.managed)):
+        documents = [document for chain in chains for document in chain.documents]
+        files = [MANAGED_FILE, *(path for each in documents for path in (each.name, *each.catalogs))]
+        if any(stamps.get(file) != known.stamps.get(file) for file in files):
+            with suppress(PolicyError):
+                load_policy(Sources("readonly", further), NO_WORKSPACE)
+                return False
+    return True
 
 
 def _stamp(files: Iterable[str]) -> _Stamps:

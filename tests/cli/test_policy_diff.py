@@ -5,7 +5,7 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
-from shellgate_cli.commands.policy.diff import app
+from shellgate_cli.app import build_app
 from shellgate_daemon.audit.log import AuditLog
 from shellgate_policy.actions import Host
 from shellgate_policy.requests import Argv, Direct, Script
@@ -24,7 +24,10 @@ def diff(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, rules in (("old.yaml", []), ("new.yaml", RULES)):
         (tmp_path / name).write_text(yaml.safe_dump({"version": 1, "default": "allow", "rules": rules}))
-    return lambda arguments, input=None: CliRunner().invoke(app, arguments.split(), input)
+    app = build_app(["policy", "diff"])
+    return lambda arguments, input=None: CliRunner().invoke(
+        app, ["policy", "diff", *arguments.split()], input
+    )
 
 
 def changes(result):
@@ -84,6 +87,7 @@ def test_managed_layers_only_tighten(diff):
     ("arguments", "input", "cause"),
     [
         ("old.yaml missing.yaml --commands -", "", "missing.yaml"),
+        ("developr new.yaml --commands -", "", "Did you mean `developer`?"),
         ("old.yaml new.yaml --state-dir nowhere", "", "no audit log"),
         ("old.yaml new.yaml --commands -", 'ls\n{"cmd": 1}', "Line 2"),
         ("old.yaml new.yaml --commands -", b"\xff", "Line 1"),

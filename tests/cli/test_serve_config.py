@@ -54,6 +54,10 @@ def test_a_flag_can_undo_a_switch_and_a_policy_file_is_found_beside_the_config(t
         ("version: 1\nclient_role: [audit, boss]", "2:22: bad value for `client_role`"),
         ("version: 1\naudit_max_days: 0", "2:17: bad value for `audit_max_days`"),
         ("version: 1\naudit_max_mib: 2 GB", "2:16: bad value for `audit_max_mib`"),
+        (
+            "version: 1\npolicy: sandboxd",
+            "2:9: `sandboxd` is neither a preset nor a file. Did you mean `sandboxed`?",
+        ),
         ("version: 1\nlog_level: loud", "2:12: bad value for `log_level`"),
         ("version: 1\ndownload_ripgrep: maybe", "2:19: expected true or false"),
     ],
@@ -76,14 +80,16 @@ def test_a_configured_daemon_exports_serves_metrics_tells_systemd_and_guards_its
         file.write_text(
             f"version: 1\nmetrics: 127.0.0.1:0\naudit_max_days: 30\notlp_endpoint: {collector.url}"
         )
-        env = {"NOTIFY_SOCKET": manager.getsockname()}
+        key = home.path / "exporter"
+        env = {"NOTIFY_SOCKET": manager.getsockname(), "OTEL_EXPORTER_OTLP_CLIENT_KEY": str(key)}
         daemon = stack.enter_context(Daemon(ALLOW_ALL, "--config", file, home=home, env=env))
 
         assert manager.recv(100) == b"READY=1"
-        with pytest.raises(RefusedError):
-            daemon.client.run(["wc", str(file)])
+        for guarded in (file, key):
+            with pytest.raises(RefusedError):
+                daemon.client.run(["wc", str(guarded)])
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with direct.open(daemon.process.stdout.readline().split()[2]) as scrape:
-            assert b'shellgate_decisions_total{tool="bash",verdict="deny"} 1.0' in scrape.read()
+            assert b'shellgate_decisions_total{tool="bash",verdict="deny"} 2.0' in scrape.read()
         assert "30" in str(daemon.client.list_records(kind="retention").records[0].details)
         wait_until(lambda: "deny" in [record["verdict"] for record in collector.records()], "the export")

@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 from shellgate_cli.app import build_app
 from shellgate_daemon.identity import local_user
 from shellgate_daemon.identity.tokens import Tokens
+from tests.support.audit import stored
 
 
 @pytest.fixture
@@ -21,8 +22,8 @@ def token(tmp_path):
 def test_a_token_is_shown_once_listed_and_revoked(token, tmp_path):
     secret = token("create", "ci", "--role", "audit", "--role", "approve", "--expires", "2h").stdout.strip()
     token("create", "agent")
-    store, stored = tmp_path / "tokens.json", Tokens(str(tmp_path)).find(secret)
-    assert stored.expires - stored.created == pytest.approx(7200, abs=60)
+    store, found = tmp_path / "tokens.json", Tokens(str(tmp_path)).find(secret)
+    assert found.expires - found.created == pytest.approx(7200, abs=60)
     assert secret.removeprefix("sgt_") not in store.read_text() + token("list").stdout
     assert stat.S_IMODE(store.stat().st_mode) == 0o600
     listed = map(json.loads, token("list", "--json").stdout.splitlines())
@@ -32,6 +33,24 @@ def test_a_token_is_shown_once_listed_and_revoked(token, tmp_path):
     ]
     assert token("revoke", "ci").exit_code == 0
     assert [line.split()[0] for line in token("list").stdout.splitlines()] == ["NAME", "agent"]
+    records = stored(tmp_path, principal=local_user().name)
+    assert [
+        (record.entry.kind, record.details()["name"], record.details()["roles"]) for record in records
+    ] == [
+        ("token_created", "ci", ["approve", "audit"]),
+        ("token_created", "agent", ["execute"]),
+        ("token_revoked", "ci", ["approve", "audit"]),
+    ]
+    assert found.sha256 not in str(records)
+
+
+def test_without_the_audit_log_a_token_can_be_revoked_but_not_created(token, tmp_path):
+    token("create", "ci")
+    (tmp_path / "audit.db").write_text("damaged" * 100)
+    created, revoked = token("create", "new"), token("revoke", "ci")
+    assert (created.exit_code, created.stdout, revoked.exit_code) == (1, "", 1)
+    assert "is revoked, but with no record" in revoked.stderr
+    assert not Tokens(str(tmp_path)).all()
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,7 @@ def test_a_daemons_work_is_counted():
         "exits_total timed_out": 1,
         "command_duration_seconds_count": 3,
         "policy_loads_total loaded": 1,
+        "policy_loads_total failed": 0,
         "audit_failures_total": 0,
         "running_commands": 1,
         "queued_commands": 0,

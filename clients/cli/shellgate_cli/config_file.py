@@ -7,7 +7,7 @@ import typer
 from typer.core import TyperOption
 
 from shellgate_cli.terminal import fail
-from shellgate_policy.errors import PolicyError
+from shellgate_policy.errors import PolicyError, suggest
 
 if TYPE_CHECKING:
     from shellgate_policy.yamlfile import Node
@@ -54,5 +54,10 @@ def _text(option: TyperOption, node: "Node") -> str:
     from shellgate_daemon.versioned import path_in
     from shellgate_policy.rules.layers import PRESETS
 
-    names_preset = option.metavar == "FILE|PRESET" and node.text() in PRESETS
-    return path_in(node) if option.metavar in _PATHS and not names_preset else node.text()
+    text = node.text()
+    if option.metavar == "FILE|PRESET":
+        if text in PRESETS:
+            return text
+        if not set(text) & set("./") and not os.path.lexists(path_in(node)):
+            raise node.error(f"`{text}` is neither a preset nor a file", suggest(text, PRESETS))
+    return path_in(node) if option.metavar in _PATHS else text

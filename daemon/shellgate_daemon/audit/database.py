@@ -14,23 +14,34 @@ from shellgate_daemon.errors import NotFoundError, PreconditionError, Unavailabl
 T = TypeVar("T")
 
 VERSION = 1
+LOCK_WAIT_SECONDS = 5.0
+FAULTS = (sqlite3.Error, OSError)
 COLUMNS = ", ".join(("sequence", *Entry._fields, "hash"))
 FILTERS = ("execution_id", "session_id", "principal", "verdict", "kind")
 """The columns that have an index, most selective first."""
 
+FIRST_LIMITS = (90, 1024)
+"""A new log's retention, in days and MiB."""
+
 _SCHEMA = (
     # Each index would cost every append a page write, so a record joins them later, in a batch.
+    # So does `run_by` reach open_runs: the daemon whose command may be running now, or '' for none.
     f"""CREATE TABLE records (
-        sequence INTEGER PRIMARY KEY, indexed INTEGER NOT NULL DEFAULT 0, time_us INTEGER NOT NULL,
-        {", ".join(f"{name} TEXT NOT NULL" for name in Entry._fields[1:])}, hash TEXT NOT NULL)""",
-    *(f"CREATE INDEX by_{name} ON records ({name}) WHERE indexed" for name in (*FILTERS, "time_us")),
+        sequence INTEGER PRIMARY KEY, indexed INTEGER NOT NULL DEFAULT 0, run_by TEXT,
+        time_us INTEGER NOT NULL, {", ".join(f"{name} TEXT NOT NULL" for name in Entry._fields[1:])},
+        hash TEXT NOT NULL)""",
+    *(f"CREATE INDEX by_{name} ON records ({name}) WHERE indexed AND {name} != ''" for name in FILTERS),
+    "CREATE INDEX by_time_us ON records (time_us) WHERE indexed",
     """CREATE TABLE chain (
         id TEXT NOT NULL, head INTEGER NOT NULL, head_hash TEXT NOT NULL,
         pruned INTEGER NOT NULL, pruned_hash TEXT NOT NULL, indexed INTEGER NOT NULL,
-        latest_us INTEGER NOT NULL, disorder_us INTEGER NOT NULL,
+        indexed_us INTEGER NOT NULL, latest_us INTEGER NOT NULL, disorder_us INTEGER NOT NULL,
         max_days REAL NOT NULL, max_mib REAL NOT NULL)""",
-    f"""INSERT INTO chain
-        VALUES (lower(hex(randomblob(8))), 0, '{FIRST_HASH}', 0, '{FIRST_HASH}', 0, 0, 0, 90, 1024)""",
+    f"""INSERT INTO chain VALUES (lower(hex(randomblob(8))), 0, '{FIRST_HASH}', 0, '{FIRST_HASH}',
+        0, 0, 0, 0, {FIRST_LIMITS[0]}, {FIRST_LIMITS[1]})""",
+    # The head is kept apart from the records, so removing the last ones leaves a gap that stays.
+    """CREATE TRIGGER move_head AFTER INSERT ON records
+        BEGIN UPDATE chain SET head = new.sequence, head_hash = new.hash; END""",
     """CREATE TABLE open_runs (
         execution_id TEXT PRIMARY KEY, daemon TEXT NOT NULL, sequence INTEGER NOT NULL) WITHOUT ROWID""",
     "CREATE TABLE requests (sequence INTEGER PRIMARY KEY, key BLOB NOT NULL, execution_id TEXT NOT NULL)",
@@ -60,6 +71,7 @@ class Chain(NamedTuple):
     pruned: int
     pruned_hash: str
     indexed: int
+    indexed_us: int
     latest_us: int
     disorder_us: int
     """The most that an indexed record's time lies before that of an earlier record. Clocks jump."""
@@ -72,6 +84,11 @@ def read_chain(db: sqlite3.Connection) -> Chain:
     if len(rows) != 1 or tuple(map(type, rows[0])) != tuple(Chain.__annotations__.values()):
         raise sqlite3.DatabaseError("its chain table is damaged")
     return Chain._make(rows[0])
+
+
+def read_record(db: sqlite3.Connection, sequence: int) -> Record | None:
+    row = db.execute(f"SELECT {COLUMNS} FROM records WHERE sequence = ?", (sequence,)).fetchone()
+    return to_record(row) if row else None
 
 
 def open_for_writing(path: str) -> sqlite3.Connection:
@@ -115,7 +132,7 @@ def reading(state_dir: str) -> Iterator[sqlite3.Connection]:
             yield db
     except FileNotFoundError:
         raise NotFoundError("NO_AUDIT_LOG", f"There is no audit log at {path}.") from None
-    except (sqlite3.Error, OSError) as error:
+    except FAULTS as error:
         raise UnavailableError("AUDIT_FAILED", f"The audit log {path} cannot be read: {error}.") from error
 
 

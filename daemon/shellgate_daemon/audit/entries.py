@@ -3,22 +3,28 @@
 import hashlib
 import heapq
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
-from typing import Any
+from operator import attrgetter
+from typing import Any, TypeAlias
 
-from shellgate_daemon.audit.records import Entry, Kind, compact_json
+from shellgate_daemon.audit.records import Entry, Kind, compact_json, valid_text
 from shellgate_daemon.audit.redaction import MARK, is_secret_name
 from shellgate_daemon.audit.scrubber import LONG, SHORT, Scrubber
 from shellgate_daemon.audit.store import Change
 from shellgate_daemon.call import Call
 from shellgate_daemon.events import ApprovalResolved, Exited, Started
 from shellgate_policy.actions import Action, Host, Read, Run, Write
-from shellgate_policy.decision import Decision, Ruling, Verdict, describe
+from shellgate_policy.decision import Decision, Layer, Ruling, Verdict, describe
 from shellgate_policy.requests import Argv, Direct, Exec, Pattern, Request, Script
+
+Source: TypeAlias = tuple[Layer, str]
+"""A file, preset or bundle that is part of a policy."""
 
 _MOST_ITEMS = 64
 _MOST_WORDS = 512
+_LABELS = ("session_id", "message_id", "request_id", "workspace")
+_CALLERS_TEXTS = attrgetter(*_LABELS, "command")
 _PATH_FLAGS = ("recursive", "skips_hidden", "names_only", "deletes")
 
 
@@ -28,11 +34,14 @@ def request_key(principal: str, request_id: str) -> bytes:
 
 
 class Draft:
-    """Makes one entry. Every text that a caller controls passes through `_text`."""
+    """Makes one entry. Every text that a caller controls passes through `_text`.
 
-    def __init__(self, time_us: int, *, quick: bool) -> None:
+    Principals do not: their names are checked, and redaction could make two of them look alike.
+    """
+
+    def __init__(self, time_us: int, secrets: Collection[str], *, quick: bool) -> None:
         self._time_us = time_us
-        self._scrubber = Scrubber(quick=quick)
+        self._scrubber = Scrubber(secrets, quick=quick)
         self._text = self._scrubber.text
 
     def decision(self, call: Call, decision: Decision, request: Request, midway: bool) -> Change:
@@ -44,15 +53,16 @@ class Draft:
         }
         details["actions"] = [self._ruling(f"actions.{n}", ruling) for n, ruling in enumerate(rulings)]
         details["reason"] = self._text("reason", decision.reason)
-        optional = {
-            "actions_left_out": len(decision.rulings) - len(rulings),
-            "description": self._text("description", call.description),
-            "sandbox": "" if call.sandbox is None else call.sandbox.name.lower(),
-            "midway": midway,
-        }
-        details.update((name, value) for name, value in optional.items() if value)
+        if left_out := len(decision.rulings) - len(rulings):
+            details["actions_left_out"] = left_out
+        if call.description:
+            details["description"] = self._text("description", call.description)
+        if call.sandbox is not None:
+            details["sandbox"] = call.sandbox.name.lower()
+        if midway:
+            details["midway"] = True
         rule_id = next((r.rule_id for r in rulings if r.verdict == decision.verdict and r.rule_id), "")
-        outcome = (str(decision.verdict), self._text("rule_id", rule_id), decision.revision)
+        outcome = (str(decision.verdict), self._scrubber.name(rule_id), decision.revision)
         entry = Entry(self._time_us, Kind.DECISION, *subject, *outcome, self._json(details))
         # An escalation settles nothing, and may repeat one that has already been approved.
         if midway or decision.verdict == Verdict.ESCALATE:
@@ -66,7 +76,7 @@ class Draft:
         details = {
             "approval_id": resolved.approval_id,
             "approved": resolved.approved,
-            "approver": self._text("approver", resolved.approver),
+            "approver": resolved.approver,
             "comment": self._text("comment", resolved.comment),
             "scope": resolved.scope,
             "grants": [self._pattern(f"grants.{n}", grant) for n, grant in enumerate(grants[:_MOST_ITEMS])],
@@ -112,16 +122,21 @@ class Draft:
         details = self._json({"reason": self._text("reason", why)})
         return _verdict_on(call, Entry(self._time_us, Kind.NOT_STARTED, *subject, "", "", "", details), False)
 
-    def policy(self, workspace: str, revision: str, error: str) -> Change:
+    def policy(self, workspace: str, revision: str, error: str, sources: Sequence[Source]) -> Change:
         entry = Entry(self._time_us, Kind.POLICY, workspace=self._text("workspace", workspace))
-        details = self._json({"error": self._text("error", error)} if error else {})
-        return Change(entry._replace(policy_revision=revision, details=details))
+        details: dict[str, object] = {"error": self._text("error", error)} if error else {}
+        if sources:
+            details["sources"] = [
+                {"layer": layer, "name": self._text(f"sources.{n}", name)}
+                for n, (layer, name) in enumerate(sources[:_MOST_ITEMS])
+            ]
+        return Change(entry._replace(policy_revision=revision, details=self._json(details)))
 
     def grant_revoked(self, principal: str, workspace: str, grant_id: str, pattern: Pattern) -> Change:
         entry = Entry(
             self._time_us,
             Kind.GRANT_REVOKED,
-            principal=self._text("principal", principal),
+            principal=valid_text(principal),
             workspace=self._text("workspace", workspace),
         )
         details = {"grant_id": self._text("grant_id", grant_id), "grant": self._pattern("grant", pattern)}
@@ -129,18 +144,12 @@ class Draft:
 
     def _subject(self, call: Call, limit: int = SHORT) -> tuple[str, str, str, str, str, str, str, str]:
         """The fields from `principal` to `command`."""
-        text = self._text
-        labels = (
-            text("principal", call.principal),
-            call.id,
-            text("session_id", call.session_id),
-            text("message_id", call.message_id),
-            text("request_id", call.request_id),
-            call.tool,
-            text("workspace", call.workspace),
-        )
-        self._scrubber.learn(call.env)
-        return *labels, text("command", call.command, limit)
+        session, message, request, workspace, command = texts = _CALLERS_TEXTS(call)
+        if call.env or not self._scrubber.leaves_alone(texts):
+            session, message, request, workspace = map(self._text, _LABELS, texts)
+            self._scrubber.learn(call.env)
+            command = self._text("command", command, limit)
+        return valid_text(call.principal), call.id, session, message, request, call.tool, workspace, command
 
     def _json(self, details: Mapping[str, object]) -> str:
         return compact_json({**details, "cut": self._scrubber.cuts} if self._scrubber.cuts else details)
@@ -155,18 +164,20 @@ class Draft:
         stored = self._action(field, ruling.action)
         stored["verdict"] = str(ruling.verdict)
         stored["layer"] = ruling.layer
-        stored["rule_id"] = self._text(field + ".rule_id", ruling.rule_id)
+        stored["rule_id"] = self._scrubber.name(ruling.rule_id)
         return stored
 
     def _action(self, field: str, action: Action) -> dict[str, object]:
-        if isinstance(action, Run):
-            self._scrubber.expect(len(action.argv))
-            # Quotes show redaction, and a reader, where a word ends.
-            words = (shlex.quote(word) if isinstance(word, str) else word.source for word in action.argv)
-            kind, subject = "run", " ".join(words)
-        else:
+        if not isinstance(action, Run):
             kind, subject = describe(action)
-        return {"kind": kind, "subject": self._text(field, subject)}
+            return {"kind": kind, "subject": self._text(field, subject)}
+        self._scrubber.expect(len(action.argv))
+        # Quotes show redaction, and a reader, where a word ends.
+        words = [shlex.quote(word) if isinstance(word, str) else word.source for word in action.argv]
+        subject = self._text(field, " ".join(words))
+        if words and not subject.startswith(words[0]):
+            return {"kind": "run", "subject": subject, "program": self._scrubber.name(words[0])}
+        return {"kind": "run", "subject": subject}
 
     def _pattern(self, field: str, pattern: Pattern) -> dict[str, str]:
         return {"kind": pattern.kind, "pattern": self._text(field, pattern.text)}
@@ -237,4 +248,4 @@ class Draft:
 def _verdict_on(call: Call, entry: Entry, may_run: bool) -> Change:
     # A run is open from here, since the daemon may die between starting a command and recording that.
     running = may_run if call.tool == "bash" or not may_run else None
-    return Change(entry, running, may_run, request_key(call.principal, call.request_id))
+    return Change(entry, running, request_key(call.principal, call.request_id), may_run)

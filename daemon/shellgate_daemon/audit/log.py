@@ -4,33 +4,31 @@ import asyncio
 import logging
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from typing import Any, TypeAlias, TypeVar
 
 from shellgate_daemon.audit import database
-from shellgate_daemon.audit.entries import Draft, request_key
-from shellgate_daemon.audit.records import Entry, Kind, compact_json
-from shellgate_daemon.audit.scrubber import TooLargeError
-from shellgate_daemon.audit.store import Change, Retention, Store, now_us
+from shellgate_daemon.audit.database import FAULTS, LOCK_WAIT_SECONDS
+from shellgate_daemon.audit.entries import Draft, Source, request_key
+from shellgate_daemon.audit.records import Entry, Kind, notice, now_us
+from shellgate_daemon.audit.retention import Retention
+from shellgate_daemon.audit.scrubber import TooLargeError, secret_values
+from shellgate_daemon.audit.store import Change, Store
 from shellgate_daemon.call import Call
 from shellgate_daemon.errors import DaemonError, StartupError, UnavailableError
 from shellgate_daemon.events import ApprovalResolved, Exited, Started
 from shellgate_policy.decision import Decision
 from shellgate_policy.requests import Pattern, Request
 
-__all__ = ["AuditLog", "Observer", "Retention"]
-
 T = TypeVar("T")
 Observer: TypeAlias = Callable[[Entry, bool], None]
 """Told once of each entry, and whether it could be stored at once. It may be called on any thread."""
 
-LOCK_WAIT_SECONDS = 5.0
 BACKLOG_RECORDS = 4096
 _MAINTENANCE_SECONDS = 1.0
 _IDLE_SECONDS = 60.0
-_FAULTS = (sqlite3.Error, OSError)
 _KEEP_RETENTION = Retention()
 
 _log = logging.getLogger(__name__)
@@ -48,6 +46,7 @@ class AuditLog:
         self._thread = ThreadPoolExecutor(1, "audit")
         self._last_job: Future[Any] | None = None
         self._observers: list[Observer] = []
+        self._secrets: frozenset[str] = frozenset()
         self._backlog: list[Change] = []
         self._dropped = 0
         self._written = True
@@ -55,6 +54,10 @@ class AuditLog:
 
     def observe(self, callback: Observer) -> None:
         self._observers.append(callback)
+
+    def conceal(self, environ: Mapping[str, str]) -> None:
+        """Keeps the secrets that commands inherit out of the records, where a variable may put them."""
+        self._secrets = self._secrets.union(secret_values(environ))
 
     async def decision(
         self, call: Call, decision: Decision, request: Request, *, midway: bool = False
@@ -75,8 +78,10 @@ class AuditLog:
     async def not_started(self, call: Call, why: str) -> None:
         await self._record(lambda draft: draft.not_started(call, why), may_wait=True)
 
-    async def policy(self, workspace: str, revision: str, error: str = "") -> None:
-        await self._record(lambda draft: draft.policy(workspace, revision, error))
+    async def policy(
+        self, workspace: str, revision: str, error: str = "", sources: Sequence[Source] = ()
+    ) -> None:
+        await self._record(lambda draft: draft.policy(workspace, revision, error, sources))
 
     async def grant_revoked(self, principal: str, workspace: str, grant_id: str, pattern: Pattern) -> None:
         await self._record(lambda draft: draft.grant_revoked(principal, workspace, grant_id, pattern))
@@ -87,7 +92,7 @@ class AuditLog:
             return None
         key = request_key(principal, request_id)
         if self._is_idle():
-            with suppress(*_FAULTS):
+            with suppress(*FAULTS):
                 return self._store.find_request(key)
 
         def find() -> str | None:
@@ -96,7 +101,7 @@ class AuditLog:
 
         try:
             return await self._patiently(find)
-        except _FAULTS as error:
+        except FAULTS as error:
             raise self._failure(error) from error
 
     async def maintain(self) -> None:
@@ -108,7 +113,7 @@ class AuditLog:
                 try:
                     await self.tidy()
                     last_fault = ""
-                except _FAULTS as error:
+                except Exception as error:
                     if str(error) != last_fault:
                         _log.warning("%s", self._failure(error))
                     last_fault = str(error)
@@ -136,7 +141,7 @@ class AuditLog:
         self._thread.shutdown()
         try:
             database.patiently(lambda: self._append([]), time.monotonic() + LOCK_WAIT_SECONDS)
-        except _FAULTS as error:
+        except FAULTS as error:
             _log.error("%d audit records are lost: %s", len(self._backlog) + self._dropped, error)
         self._store.close()
 
@@ -145,20 +150,21 @@ class AuditLog:
         self._written = True
         if self._is_idle():
             try:
-                change = make(Draft(time_us, quick=True))
+                change = make(Draft(time_us, self._secrets, quick=True))
                 self._store.append((change,))
-            except (TooLargeError, *_FAULTS):
+            except (TooLargeError, *FAULTS):
                 pass
             else:
                 self._tell(change.entry, stored=True)
                 return
         deadline = time.monotonic() + LOCK_WAIT_SECONDS
-        await self._queue(lambda: self._store_slowly(make(Draft(time_us, quick=False)), deadline, may_wait))
+        draft = Draft(time_us, self._secrets, quick=False)
+        await self._queue(lambda: self._store_slowly(make(draft), deadline, may_wait))
 
     def _store_slowly(self, change: Change, deadline: float, may_wait: bool) -> None:
         try:
             database.patiently(lambda: self._append([change]), deadline)
-        except _FAULTS as error:
+        except FAULTS as error:
             self._tell(change.entry, stored=False)
             if not may_wait:
                 raise self._failure(error) from error
@@ -172,8 +178,7 @@ class AuditLog:
     def _append(self, changes: list[Change]) -> None:
         """Stores the backlog first."""
         if self._dropped:
-            gap = Entry(now_us(), Kind.DROPPED, details=compact_json({"records": self._dropped}))
-            changes = [Change(gap), *changes]
+            changes = [Change(notice(Kind.DROPPED, records=self._dropped)), *changes]
         if self._backlog or changes:
             self._store.append(self._backlog + changes)
             self._backlog, self._dropped = [], 0
@@ -183,7 +188,9 @@ class AuditLog:
         return self._store.index()
 
     def _is_idle(self) -> bool:
-        return (self._last_job is None or self._last_job.done()) and not self._backlog and not self._closed
+        if self._last_job and self._last_job.done():
+            self._last_job = None
+        return not (self._last_job or self._backlog or self._closed)
 
     async def _patiently(self, attempt: Callable[[], T]) -> T:
         deadline = time.monotonic() + LOCK_WAIT_SECONDS
@@ -226,7 +233,7 @@ def _open(state_dir: str, retention: Retention) -> Store:
         return database.patiently(attempt, time.monotonic() + 2 * LOCK_WAIT_SECONDS)
     except DaemonError as error:
         raise StartupError(str(error)) from error
-    except _FAULTS as error:
+    except FAULTS as error:
         raise StartupError(
             f"The audit log in {state_dir} cannot be opened: {error}. Make the folder writable and free "
             "some space, move a damaged audit.db aside, or choose another folder with --state-dir."

@@ -1,23 +1,24 @@
 """Sends the log to an OpenTelemetry collector, at least once. Commands never wait for it."""
 
 import asyncio
-import fcntl
 import hashlib
 import json
 import logging
 import os
 import random
 from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import NamedTuple
 
 import httpx
 
+from shellgate_daemon import files
 from shellgate_daemon.audit import database
-from shellgate_daemon.audit.otlp_settings import read_settings
+from shellgate_daemon.audit.otlp_settings import OtlpSettings, read_settings
 from shellgate_daemon.audit.query import records_after
 from shellgate_daemon.audit.records import FIRST_HASH
 from shellgate_daemon.audit.verify import Anchor
-from shellgate_daemon.errors import DaemonError, StartupError
+from shellgate_daemon.errors import StartupError
 
 _CURSOR_VERSION = 1
 _BATCH = 100
@@ -64,39 +65,38 @@ class OtlpExporter:
         name = hashlib.sha256(self._settings.url.encode()).hexdigest()[:16]
         self._cursor = os.path.join(state_dir, f"audit-export-{name}.json")
         self._read_cursor()
+        self._client = _client(self._settings)
 
     async def run(self) -> None:
         """Runs until cancelled."""
-        headers = httpx.Headers(self._settings.headers)
-        headers["content-type"] = "application/x-protobuf"
-        async with httpx.AsyncClient(headers=headers, verify=self._settings.tls, timeout=None) as client:
+        async with self._client:
             while True:
                 try:
-                    await self._export_pending(client)
+                    await self._export_pending()
                     pause = self._interval
-                except (_RefusedError, httpx.HTTPError, OSError, DaemonError, StartupError) as error:
+                except Exception as error:
                     pause = self._pause_after(error)
                 await asyncio.sleep(pause)
 
-    async def _export_pending(self, client: httpx.AsyncClient) -> None:
-        with open(self._cursor + ".lock", "ab", opener=_private) as lock:
+    async def _export_pending(self) -> None:
+        with ExitStack() as turn:
             try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                turn.enter_context(files.locked(self._cursor, wait=False))
             except BlockingIOError:
                 return
             # A batch that failed is kept, so an outage costs no reading or encoding.
             while batch := self._unsent or await asyncio.to_thread(self._next_batch):
                 self._unsent = batch
-                await self._send(client, batch)
+                await self._send(batch)
                 await asyncio.to_thread(self._write_cursor, batch.last)
                 self._unsent = None
                 if self._failures:
                     _log.warning("Audit export has resumed.")
                     self._failures = 0
 
-    async def _send(self, client: httpx.AsyncClient, batch: _Batch) -> None:
+    async def _send(self, batch: _Batch) -> None:
         async with asyncio.timeout(self._settings.timeout_seconds):
-            response = await client.post(self._settings.url, content=batch.body)
+            response = await self._client.post(self._settings.url, content=batch.body)
         if not response.is_success:
             raise _RefusedError(response)
         # The protocol forbids sending these again.
@@ -145,10 +145,16 @@ class OtlpExporter:
             return _START
 
     def _write_cursor(self, cursor: Anchor) -> None:
-        with open(self._cursor + ".new", "w", opener=_private) as file:
-            json.dump({"version": _CURSOR_VERSION, **cursor._asdict()}, file)
-        os.replace(file.name, self._cursor)
+        files.replace(self._cursor, json.dumps({"version": _CURSOR_VERSION, **cursor._asdict()}).encode())
 
 
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
+def _client(settings: OtlpSettings) -> httpx.AsyncClient:
+    headers = httpx.Headers(settings.headers)
+    headers["content-type"] = "application/x-protobuf"
+    try:
+        return httpx.AsyncClient(headers=headers, verify=settings.tls, timeout=None)
+    except (ValueError, ImportError, httpx.InvalidURL):
+        # The error itself may quote the proxy's password.
+        raise StartupError(
+            "Audit export cannot use the proxy in https_proxy, http_proxy or all_proxy. Name an HTTP proxy."
+        ) from None

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from shellgate_daemon.audit import database
-from shellgate_daemon.audit.records import Entry, Kind, Record, microseconds
+from shellgate_daemon.audit.records import Entry, Kind, Record, microseconds, valid_text
 from shellgate_daemon.audit.redaction import redact
 from shellgate_daemon.errors import InvalidRequestError
 from shellgate_policy.decision import Verdict
@@ -86,7 +86,7 @@ def _page(records: Iterable[Record], size: int) -> tuple[list[Record], bool]:
 
 def _matching(db: sqlite3.Connection, wanted: Filter, before: int) -> Iterator[Record]:
     """The few records that are not indexed yet, then the rest through the best index."""
-    labels = {name: _as_stored(getattr(wanted, name)) for name in database.FILTERS if getattr(wanted, name)}
+    labels = {name: _as_stored(name, label) for name in database.FILTERS if (label := getattr(wanted, name))}
     bounds = {"time_us >= ?": wanted.since, "time_us < ?": wanted.until}
     times = {test: microseconds(moment) for test, moment in bounds.items() if moment}
 
@@ -98,7 +98,8 @@ def _matching(db: sqlite3.Connection, wanted: Filter, before: int) -> Iterator[R
 
     state = database.read_chain(db)
     scan = "NOT INDEXED WHERE"
-    seek = f"INDEXED BY by_{next(iter(labels))} WHERE indexed AND" if labels else scan
+    best = next(iter(labels), None)
+    seek = f"INDEXED BY by_{best} WHERE indexed AND {best} != '' AND" if best else scan
     return chain(select(scan, state.indexed + 1, _END), select(seek, *_stretch(db, state, wanted)))
 
 
@@ -115,5 +116,5 @@ def _stretch(db: sqlite3.Connection, state: database.Chain, wanted: Filter) -> t
     return first[0] if first else 0, last[0] if last else state.indexed
 
 
-def _as_stored(label: str) -> str:
-    return redact(label[:4096]).encode(errors="backslashreplace").decode()
+def _as_stored(name: str, label: str) -> str:
+    return valid_text(redact(label[:4096]) if name == "session_id" else label)

@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
+from json.encoder import encode_basestring_ascii
 from typing import Any, NamedTuple
 
 FIRST_HASH = "0" * 64
@@ -25,6 +27,9 @@ class Kind(StrEnum):
     INTERRUPTED = "interrupted"
     POLICY = "policy"
     GRANT_REVOKED = "grant_revoked"
+    TOKEN_CREATED = "token_created"
+    TOKEN_REVOKED = "token_revoked"
+    CALLER_REFUSED = "caller_refused"
     RETENTION = "retention"
     PRUNE = "prune"
     DROPPED = "dropped"
@@ -59,6 +64,12 @@ class Record(NamedTuple):
     def time(self) -> datetime:
         return _EPOCH + self.entry.time_us * _MICROSECOND
 
+    def follows(self, previous_hash: str) -> bool:
+        try:
+            return chain_hash(previous_hash, self.sequence, self.entry) == self.hash
+        except TypeError:
+            return False
+
     def fields(self) -> dict[str, Any]:
         """Everything but the time, under the names that the API uses."""
         fields = {"sequence": self.sequence, **self.entry._asdict(), "hash": self.hash}
@@ -81,9 +92,25 @@ class Record(NamedTuple):
         return compact_json({"time": self.time.isoformat(timespec="microseconds"), **self.fields()})
 
 
+def notice(kind: Kind, principal: str = "", /, **details: object) -> Entry:
+    """An entry that is about no call, and holds no caller's text."""
+    return Entry(now_us(), kind, principal, details=compact_json(details))
+
+
+def now_us() -> int:
+    return time.time_ns() // 1000
+
+
 def microseconds(moment: datetime) -> int:
     return (moment - _EPOCH) // _MICROSECOND
 
 
+def valid_text(text: str) -> str:
+    """SQLite takes no lone surrogate, which is how Python holds a file name that is not UTF-8."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
 def chain_hash(previous: str, sequence: int, entry: Entry) -> str:
-    return hashlib.sha256(compact_json([previous, sequence, *entry]).encode()).hexdigest()
+    """Of `[previous, sequence, *entry]` as compact JSON, which is quicker to write by hand."""
+    texts = ",".join(map(encode_basestring_ascii, entry[1:]))
+    return hashlib.sha256(f'["{previous}",{sequence},{entry.time_us},{texts}]'.encode()).hexdigest()

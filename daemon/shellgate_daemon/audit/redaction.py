@@ -11,10 +11,13 @@ from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 from shellgate_policy.environment import looks_secret
+from shellgate_policy.errors import PolicyError
 
 MARK = "[REDACTED]"
 
 _Span: TypeAlias = tuple[int, int]
+
+_TELLING_CHARS = 16
 
 _MANY = "{0,10000}"
 """A repeated group costs memory for each round, so it needs a bound."""
@@ -108,6 +111,11 @@ def redact(text: str) -> str:
     return split_secrets(text)[0]
 
 
+def redact_error(error: PolicyError) -> str:
+    """An error quotes what it found. Its place is kept, since `secrets.yaml:3` looks like an assignment."""
+    return str(PolicyError(redact(error.message), error.file, error.line, error.column, error.suggestion))
+
+
 def split_secrets(text: str, known: Collection[str] = ()) -> tuple[str, tuple[str, ...]]:
     """The text with its secrets replaced, and those secrets. `known` ones go wherever they stand."""
     lower = text.lower()
@@ -131,9 +139,14 @@ def is_secret_name(name: str) -> bool:
 
 
 def _places(text: str, secret: str) -> Iterator[_Span]:
+    """A long secret's beginning counts too, since reasons shorten what they quote."""
     end = 0
-    while (start := text.find(secret, end)) >= 0:
+    while (start := text.find(secret[:_TELLING_CHARS], end)) >= 0:
         end = start + len(secret)
+        if not text.startswith(secret, start):
+            end = start + _TELLING_CHARS
+            while end < len(text) and text[end] == secret[end - start]:
+                end += 1
         yield start, end
 
 

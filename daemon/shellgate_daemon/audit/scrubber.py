@@ -2,9 +2,10 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 
+from shellgate_daemon.audit.records import valid_text
 from shellgate_daemon.audit.redaction import is_secret_name, split_secrets
 
 SHORT = 2000
@@ -27,10 +28,11 @@ class TooLargeError(Exception):
 class Scrubber:
     """A secret found in one text is also taken out of later ones, where a variable may have put it."""
 
-    def __init__(self, *, quick: bool) -> None:
+    def __init__(self, inherited: Collection[str], *, quick: bool) -> None:
         self._quick = quick
         self._room = _QUICK_CHARS if quick else _RECORD_CHARS
-        self._secrets: set[str] = set()
+        self._inherited = inherited
+        self._secrets = set(inherited)
         self.cuts: dict[str, object] = {}
         """For each field that lost something, what the whole was."""
 
@@ -41,9 +43,17 @@ class Scrubber:
 
     def learn(self, env: Mapping[str, str]) -> None:
         self.expect(len(env))
-        for name, value in env.items():
-            if is_secret_name(name[-100:]):
-                self._remember(value)
+        self._remember(value for name, value in env.items() if is_secret_name(name[-100:]))
+
+    def leaves_alone(self, texts: tuple[str, ...]) -> bool:
+        """A short cut past `text`, for texts that each record of a call repeats."""
+        return not self._secrets and sum(map(len, texts)) <= SHORT and all(map(_is_plain, texts))
+
+    def name(self, text: str) -> str:
+        """For a program or a rule, which a caller must not be able to hide by passing it as a secret."""
+        if len(text) <= _TINY and not self._inherited and _is_plain(text):
+            return text
+        return valid_text(split_secrets(text[:SHORT], self._inherited)[0][: 2 * _TINY])
 
     def text(self, field: str, text: str, limit: int = SHORT) -> str:
         if len(text) <= _TINY and not self._secrets and _is_plain(text):
@@ -56,10 +66,8 @@ class Scrubber:
             self.cut(field, text)
             kept = _whole_words(text[:limit])
         kept, found = split_secrets(kept, self._secrets)
-        for secret in found:
-            self._remember(secret)
-        if not kept.isascii():
-            kept = kept.encode(errors="backslashreplace").decode()
+        self._remember(found)
+        kept = valid_text(kept)
         self._room -= len(kept)
         return kept
 
@@ -67,9 +75,21 @@ class Scrubber:
         digest = hashlib.sha256(whole.encode(errors="backslashreplace")).hexdigest()
         self.cuts[field] = {"characters": len(whole), "sha256": digest}
 
-    def _remember(self, secret: str) -> None:
-        if len(secret) >= _SHORTEST_SECRET and len(self._secrets) < _MOST_SECRETS:
-            self._secrets.add(secret)
+    def _remember(self, secrets: Iterable[str]) -> None:
+        for secret in secrets:
+            if len(secret) >= _SHORTEST_SECRET and len(self._secrets) < len(self._inherited) + _MOST_SECRETS:
+                self._secrets.update(_spellings(secret))
+
+
+def secret_values(env: Mapping[str, str]) -> Iterator[str]:
+    for name, value in env.items():
+        if len(value) >= _SHORTEST_SECRET and is_secret_name(name[-100:]):
+            yield from _spellings(value)
+
+
+def _spellings(secret: str) -> set[str]:
+    """As it is, and as `shlex.quote` writes it."""
+    return {secret, secret.replace("'", "'\"'\"'")}
 
 
 @lru_cache(maxsize=1024)

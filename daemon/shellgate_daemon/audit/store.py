@@ -5,32 +5,20 @@ import os
 import secrets
 import sqlite3
 import time
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
-from shellgate_daemon.audit import database
-from shellgate_daemon.audit.records import Entry, Kind, chain_hash, compact_json
-from shellgate_daemon.errors import StartupError
+from shellgate_daemon.audit import database, retention
+from shellgate_daemon.audit.records import Entry, Kind, chain_hash, compact_json, notice, now_us
+from shellgate_daemon.audit.retention import Retention
+from shellgate_daemon.errors import UnavailableError
 
-_INSERT = f"INSERT INTO records ({database.COLUMNS}) VALUES ({', '.join('?' * (len(Entry._fields) + 2))})"
+# If the head is no longer the one that was hashed, the hash is NULL and the row is refused.
+_INSERT = f"""INSERT INTO records (run_by, {database.COLUMNS})
+    VALUES (?, ?, {"?, " * len(Entry._fields)}(SELECT ? FROM chain WHERE head_hash = ?))"""
 _BATCH = 500
-"""Records indexed or pruned in one transaction, so that appends get a turn in between."""
-_PRUNE_STEP = 10
-_DAY_US = 86_400_000_000
-
-
-@dataclass(frozen=True, slots=True)
-class Retention:
-    """None keeps the limit that the log has, so a passing daemon cannot shorten another's retention."""
-
-    max_days: float | None = None
-    max_mib: float | None = None
-
-    def __post_init__(self) -> None:
-        if any(limit is not None and not 0 < limit < 1e9 for limit in (self.max_days, self.max_mib)):
-            raise StartupError("--audit-max-days and --audit-max-mib must be above 0 and below a billion.")
+"""Records indexed in one transaction, so that appends get a turn in between."""
 
 
 class Change(NamedTuple):
@@ -39,28 +27,32 @@ class Change(NamedTuple):
     entry: Entry
     running: bool | None = None
     """Whether a command may be running from now on. None changes nothing."""
-    ran: bool | None = None
-    """Whether a retry of this request must not run. None changes nothing."""
     request_key: bytes = b""
+    ran: bool = False
+    """Whether a retry of that request must not run."""
 
 
 class Store:
     """For one thread at a time."""
 
-    def __init__(self, state_dir: str, retention: Retention) -> None:
+    def __init__(self, state_dir: str, limits: Retention) -> None:
         self.path = database.path_in(state_dir)
         self._locks = os.path.join(os.path.dirname(self.path), "audit-writers")
         self._daemon = secrets.token_hex(8)
         self._lock: int | None = None
+        self._head = (0, "")
+        """Sequence and hash, as last seen. Another process may have added to the log since."""
         os.makedirs(state_dir, 0o700, exist_ok=True)
         os.makedirs(self._locks, 0o700, exist_ok=True)
         self._db = database.open_for_writing(self.path)
         try:
             self._file = os.stat(self.path)
-            with self._transaction():
+            self._db.execute("BEGIN IMMEDIATE")
+            with self._db:
                 database.create_schema(self._db, self.path)
+                self._read_head()
                 self._announce_self()
-                self._set_retention(retention)
+                self._set_retention(limits)
         except BaseException:
             self.close()
             raise
@@ -74,9 +66,18 @@ class Store:
             self._lock = None
 
     def append(self, changes: Sequence[Change]) -> None:
+        # The usual case is one statement, which is a transaction by itself.
+        if len(changes) == 1 and not changes[0].request_key:
+            self._check_file()
+            try:
+                self._insert(changes[0])
+                return
+            except sqlite3.IntegrityError:
+                pass  # Another process has moved the head.
         with self._transaction():
             for change in changes:
-                self._track(change, self._insert(change.entry))
+                self._insert(change)
+                self._track_request(change)
 
     def find_request(self, key: bytes) -> str | None:
         rows = self._db.execute("SELECT execution_id FROM requests WHERE key = ? LIMIT 1", (key,)).fetchall()
@@ -85,85 +86,103 @@ class Store:
     def mark_interrupted(self) -> None:
         """Closes the runs of dead daemons. The write lock makes sure that only one daemon does."""
         with self._transaction():
+            while self._index_batch():
+                pass
             alive = {name for name in os.listdir(self._locks) if self._is_alive(name)}
             runs = self._db.execute("SELECT * FROM open_runs ORDER BY sequence").fetchall()
             for execution_id, daemon, sequence in runs:
                 if daemon not in alive:
-                    self._insert(self._interruption(execution_id, sequence))
-                    self._db.execute("DELETE FROM open_runs WHERE execution_id = ?", (execution_id,))
+                    self._insert(Change(self._interruption(execution_id, sequence), running=False))
 
     def index(self) -> bool:
-        """Adds a batch of records to the indexes. Tells whether more are waiting."""
+        """Adds a batch of records to the indexes. Tells whether more are waiting. It always writes."""
         with self._transaction():
-            chain = database.read_chain(self._db)
-            done = max(chain.indexed, chain.pruned)
-            end = min(chain.head, done + _BATCH)
-            self._db.execute("UPDATE records SET indexed = 1 WHERE sequence BETWEEN ? AND ?", (done + 1, end))
-            latest, disorder = chain.latest_us, chain.disorder_us
-            times = "SELECT CAST(time_us AS INTEGER) FROM records WHERE sequence BETWEEN ? AND ? "
-            for (moment,) in self._db.execute(times + "ORDER BY sequence", (done + 1, end)):
-                latest, disorder = max(latest, moment), max(disorder, min(latest - moment, latest))
-            self._db.execute(
-                "UPDATE chain SET (indexed, latest_us, disorder_us) = (?, ?, ?)", (end, latest, disorder)
-            )
-        return end < chain.head
+            self._db.execute("UPDATE chain SET indexed_us = ?", (now_us(),))
+            return self._index_batch()
 
     def prune(self) -> bool:
         """Removes a batch of the oldest records, if retention asks for it. Tells whether the log shrank."""
         with self._transaction():
+            self._index_batch()
             before = database.read_chain(self._db)
-            days, mib = before.max_days, before.max_mib
-            oldest_kept = now_us() - days * _DAY_US
-            # Both limits have some slack, or a full log would gain a prune record for every other record.
-            if self._aged(oldest_kept - days * _DAY_US / 100, 1):
-                cause = "age"
-                self._remove(self._aged(oldest_kept, _BATCH))
-            elif self._used_mib() > mib:
-                cause = "size"
-                for _ in range(_BATCH // _PRUNE_STEP):
-                    if self._used_mib() > 0.95 * mib:
-                        self._remove(_PRUNE_STEP)
-            else:
-                return False
+            cause = retention.remove_oldest(self._db, before)
             after = database.read_chain(self._db)
             if after.pruned > before.pruned:
-                self._note(Kind.PRUNE, through=after.pruned, through_hash=after.pruned_hash, cause=cause)
+                through = {"through": after.pruned, "through_hash": after.pruned_hash}
+                self._note(Kind.PRUNE, **through, cause=cause, max_days=after.max_days, max_mib=after.max_mib)
             return after.pruned > before.pruned + 1
 
     def checkpoint(self) -> None:
         self._db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
-    def _transaction(self) -> sqlite3.Connection:
+    def _check_file(self) -> None:
         # SQLite would go on writing to a deleted file without a word.
         if not os.path.samestat(os.stat(self.path), self._file):
             raise OSError("the file was replaced")
-        self._db.execute("BEGIN IMMEDIATE")
-        return self._db
 
-    def _insert(self, entry: Entry) -> int:
-        # The head is kept apart from the records, so removing the last ones leaves a gap that stays.
-        row = self._db.execute("SELECT head + 1, head_hash FROM chain").fetchone()
-        if row is None:
-            raise sqlite3.DatabaseError("the head of the chain is missing")
-        sequence: int = row[0]
-        digest = chain_hash(row[1], sequence, entry)
-        self._db.execute(_INSERT, (sequence, *entry, digest))
-        self._db.execute("UPDATE chain SET head = ?, head_hash = ?", (sequence, digest))
-        return sequence
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        self._check_file()
+        self._db.execute("BEGIN IMMEDIATE")
+        with self._db:
+            self._read_head()
+            yield
+
+    def _read_head(self) -> None:
+        chain = database.read_chain(self._db)
+        self._head = chain.head, chain.head_hash
+
+    def _insert(self, change: Change) -> None:
+        sequence, previous = self._head[0] + 1, self._head[1]
+        digest = chain_hash(previous, sequence, change.entry)
+        run_by = None if change.running is None else self._daemon if change.running else ""
+        if not self._db.execute(_INSERT, (run_by, sequence, *change.entry, digest, previous)).rowcount:
+            raise sqlite3.DatabaseError("a trigger that was added to it discards records")
+        self._head = sequence, digest
 
     def _note(self, kind: Kind, **details: object) -> None:
-        self._insert(Entry(now_us(), kind, details=compact_json(details)))
+        self._insert(Change(notice(kind, **details)))
 
-    def _track(self, change: Change, sequence: int) -> None:
-        execute, call, key = self._db.execute, change.entry.execution_id, change.request_key
-        if change.running:
-            execute("INSERT OR IGNORE INTO open_runs VALUES (?, ?, ?)", (call, self._daemon, sequence))
-        elif change.running is not None:
-            execute("DELETE FROM open_runs WHERE execution_id = ?", (call,))
+    def _track_request(self, change: Change) -> None:
+        call, key = change.entry.execution_id, change.request_key
         if key and change.ran:
-            execute("INSERT INTO requests VALUES (?, ?, ?)", (sequence, key, call))
-        elif key and change.ran is not None:
-            execute("DELETE FROM requests WHERE key = ? AND execution_id = ?", (key, call))
+            self._db.execute("INSERT INTO requests VALUES (?, ?, ?)", (self._head[0], key, call))
+        elif key:
+            self._db.execute("DELETE FROM requests WHERE key = ? AND execution_id = ?", (key, call))
+
+    def _index_batch(self) -> bool:
+        execute, chain = self._db.execute, database.read_chain(self._db)
+        done = max(chain.indexed, chain.pruned)
+        batch = done + 1, min(chain.head, done + _BATCH)
+        within = "WHERE sequence BETWEEN ? AND ?"
+        execute(f"UPDATE records SET indexed = 1 {within}", batch)
+        latest, disorder = chain.latest_us, chain.disorder_us
+        for (moment,) in execute(f"SELECT CAST(time_us AS INTEGER) FROM records {within}", batch):
+            if moment >= latest:
+                latest = moment
+            else:
+                disorder = max(disorder, min(latest - moment, latest))
+        execute(
+            "UPDATE chain SET (indexed, latest_us, disorder_us) = (?, ?, ?)", (batch[1], latest, disorder)
+        )
+        runs = f"SELECT execution_id, run_by, sequence FROM records {within} AND run_by NOT NULL"
+        self._track_runs(execute(runs, batch).fetchall())
+        return batch[1] < chain.head
+
+    def _track_runs(self, changes: list[tuple[str, str, int]]) -> None:
+        """Most runs open and close within a batch, and so never reach the table."""
+        opened: dict[str, tuple[str, str, int]] = {}
+        closed = set()
+        for change in changes:
+            execution_id, daemon, _ = change
+            if daemon:
+                opened.setdefault(execution_id, change)
+            else:
+                opened.pop(execution_id, None)
+                closed.add(execution_id)
+        ended = [row for row in self._db.execute("SELECT execution_id FROM open_runs") if row[0] in closed]
+        self._db.executemany("DELETE FROM open_runs WHERE execution_id = ?", ended)
+        self._db.executemany("INSERT OR IGNORE INTO open_runs VALUES (?, ?, ?)", opened.values())
 
     def _announce_self(self) -> None:
         """Holds a lock that only this process's end releases. Unlike a pid, it is never reused."""
@@ -181,41 +200,31 @@ class Store:
         return False
 
     def _interruption(self, execution_id: str, sequence: int) -> Entry:
-        query = f"SELECT {database.COLUMNS} FROM records WHERE sequence = ?"
-        row = self._db.execute(query, (sequence,)).fetchone()
-        opening = database.to_record(row).entry if row else Entry(0, "", execution_id=execution_id)
+        record = database.read_record(self._db, sequence)
+        opening = record.entry if record else Entry(0, "", execution_id=execution_id)
         details = compact_json({"opened_by": sequence})
         return opening._replace(
             time_us=now_us(), kind=Kind.INTERRUPTED, verdict="", rule_id="", details=details
         )
 
-    def _set_retention(self, retention: Retention) -> None:
+    def _set_retention(self, limits: Retention) -> None:
         chain = database.read_chain(self._db)
-        wanted = (retention.max_days or chain.max_days, retention.max_mib or chain.max_mib)
+        wanted = (limits.max_days or chain.max_days, limits.max_mib or chain.max_mib)
         if wanted != (chain.max_days, chain.max_mib):
             self._db.execute("UPDATE chain SET max_days = ?, max_mib = ?", wanted)
             self._note(Kind.RETENTION, max_days=wanted[0], max_mib=wanted[1])
 
-    def _aged(self, before_us: float, at_most: int) -> int:
-        """How many records in a row, from the oldest, date from before then."""
-        times = self._db.execute("SELECT time_us FROM records ORDER BY sequence LIMIT ?", (at_most,))
-        young = [not isinstance(moment, int) or moment >= before_us for (moment,) in times]
-        return [*young, True].index(True)
 
-    def _used_mib(self) -> float:
-        pages, free, size = (
-            self._db.execute(f"PRAGMA {name}").fetchone()[0]
-            for name in ("page_count", "freelist_count", "page_size")
-        )
-        return float((pages - free) * size / (1 << 20))
+def append_alone(state_dir: str, entries: Sequence[Entry]) -> None:
+    """Opens the log just for these. It blocks, and raises DaemonError."""
 
-    def _remove(self, count: int) -> None:
-        rows = self._db.execute("SELECT sequence, hash FROM records ORDER BY 1 LIMIT ?", (count,)).fetchall()
-        if rows:
-            self._db.execute("UPDATE chain SET pruned = ?, pruned_hash = ?", rows[-1])
-            self._db.execute("DELETE FROM records WHERE sequence <= ?", rows[-1][:1])
-            self._db.execute("DELETE FROM requests WHERE sequence <= ?", rows[-1][:1])
+    def attempt() -> None:
+        with closing(Store(state_dir, Retention())) as store:
+            store.append([Change(entry) for entry in entries])
 
-
-def now_us() -> int:
-    return time.time_ns() // 1000
+    try:
+        database.patiently(attempt, time.monotonic() + database.LOCK_WAIT_SECONDS)
+    except database.FAULTS as error:
+        raise UnavailableError(
+            "AUDIT_FAILED", f"The audit log {database.path_in(state_dir)} cannot be written: {error}."
+        ) from error

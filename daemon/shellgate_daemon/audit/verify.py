@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from shellgate_daemon.audit import database
-from shellgate_daemon.audit.records import FIRST_HASH, Kind, Record, chain_hash
+from shellgate_daemon.audit.records import FIRST_HASH, Kind
 
 _MOST_PROBLEMS = 20
 
@@ -42,6 +42,7 @@ def verify(state_dir: str, anchors: Sequence[Anchor] = ()) -> Report:
 def _chain_problems(db: sqlite3.Connection, chain: database.Chain) -> Iterator[str]:
     start = previous = Anchor(chain.pruned, chain.pruned_hash)
     last_pruning: tuple[object, object] = (0, FIRST_HASH)
+    limits: tuple[object, object] = database.FIRST_LIMITS
     for row in db.execute(f"SELECT indexed, {database.COLUMNS} FROM records ORDER BY sequence"):
         record = database.to_record(row[1:])
         if record.sequence <= previous.sequence:
@@ -49,11 +50,13 @@ def _chain_problems(db: sqlite3.Connection, chain: database.Chain) -> Iterator[s
             continue
         if record.sequence > previous.sequence + 1:
             yield _missing(previous.sequence + 1, record.sequence - 1)
-        elif not _follows(previous, record) or row[0] != (record.sequence <= chain.indexed):
+        elif not record.follows(previous.hash) or row[0] != (record.sequence <= chain.indexed):
             yield f"Record {record.sequence} was edited or moved, or the one before it was replaced."
-        if record.entry.kind == Kind.PRUNE:
+        if record.entry.kind in (Kind.PRUNE, Kind.RETENTION):
             details = record.details()
-            last_pruning = (details.get("through"), details.get("through_hash"))
+            limits = (details.get("max_days"), details.get("max_mib"))
+            if record.entry.kind == Kind.PRUNE:
+                last_pruning = (details.get("through"), details.get("through_hash"))
         previous = Anchor(record.sequence, record.hash)
     if previous.sequence < chain.head:
         yield _missing(previous.sequence + 1, chain.head)
@@ -61,6 +64,8 @@ def _chain_problems(db: sqlite3.Connection, chain: database.Chain) -> Iterator[s
         yield f"The last record, {previous.sequence}, is not the one that was last stored."
     if last_pruning != start:
         yield f"The log starts at record {start.sequence + 1}, and no prune record accounts for that."
+    if limits != (chain.max_days, chain.max_mib):
+        yield "The retention limits were changed, and no record accounts for that."
 
 
 def _index_problems(db: sqlite3.Connection, chain: database.Chain) -> Iterator[str]:
@@ -74,13 +79,6 @@ def _index_problems(db: sqlite3.Connection, chain: database.Chain) -> Iterator[s
     ).fetchone()
     if disorder > chain.disorder_us:
         yield "The records' times are further out of order than when they were indexed."
-
-
-def _follows(previous: Anchor, record: Record) -> bool:
-    try:
-        return chain_hash(previous.hash, record.sequence, record.entry) == record.hash
-    except TypeError:
-        return False
 
 
 def _missing(first: int, last: int) -> str:

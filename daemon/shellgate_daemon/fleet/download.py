@@ -1,6 +1,7 @@
 """One conditional GET, bounded in size and time. It uses the system's proxy settings and authorities."""
 
 import http.client
+import re
 import socket
 import ssl
 import threading
@@ -16,6 +17,8 @@ from shellgate_daemon.fleet.bundle import MAX_BYTES
 from shellgate_policy.errors import PolicyError
 
 T = TypeVar("T")
+
+_CREDENTIALS = re.compile(r"[^\s/]*@|\?\S*")
 
 
 class Download(NamedTuple):
@@ -33,8 +36,10 @@ def download(url: str, etag: str, ca_file: str | None, seconds: float) -> Downlo
         https.hang_up()
         raise PolicyError(f"the server did not answer within {seconds:g} s") from None
     except (OSError, ValueError, http.client.HTTPException) as error:
+        # Some of urllib's errors quote the proxy's URL, or the one that a redirect gave.
         cause = error.reason if isinstance(error, urllib.error.URLError) else error
-        raise PolicyError(ascii(str(cause)[:200])[1:-1] or type(cause).__name__) from None
+        text = _CREDENTIALS.sub("", str(cause)[:2000])
+        raise PolicyError(ascii(text[:200])[1:-1] or type(cause).__name__) from None
 
 
 def detached(work: Callable[[], T]) -> "Future[T]":

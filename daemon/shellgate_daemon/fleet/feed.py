@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from shellgate_daemon import files
 from shellgate_daemon.audit.log import AuditLog
+from shellgate_daemon.audit.redaction import redact_error
 from shellgate_daemon.errors import DaemonError, RefusedError, StartupError
 from shellgate_policy.errors import PolicyError
 from shellgate_policy.rules.layers import PolicyText
@@ -86,7 +87,7 @@ class Feed:
             self._follower, self._mistake = await _off_loop(self._new_follower), ""
             self._schedule(self._follower)
         except PolicyError as error:
-            self._mistake = str(error)
+            self._mistake = redact_error(error)
 
     def _new_follower(self) -> "Follower":
         from shellgate_daemon.fleet.follower import Follower

@@ -128,8 +128,8 @@ class Follower:
                 self._stored_fault = f" ({self._path} was rejected: {error.message})" if stamp else ""
 
     def _stored(self) -> bytes:
-        with suppress(OSError), open(self._path, "rb") as file:
-            return file.read(MAX_BYTES)
+        with suppress(OSError), open(self._path, "rb", opener=files.without_waiting) as file:
+            return file.read(MAX_BYTES) or b""
         return b""
 
     def _store(self, bundle: Bundle, data: bytes) -> None:

@@ -6,7 +6,7 @@ from shellgate_policy.rules.examples import check_examples
 from shellgate_policy.rules.layers import PRESETS, PolicyText
 
 # Examples must hold on every machine, so they are tried where no file is.
-_NO_WORKSPACE = "/nonexistent/workspace"
+NO_WORKSPACE = "/nonexistent/workspace"
 
 
 def validate(policy: PolicyText) -> None:
@@ -17,4 +17,4 @@ def validate(policy: PolicyText) -> None:
     if catalogs:
         raise catalogs[0].error("a bundle cannot name catalog files", "Remove `catalog`.")
     if examples:
-        check_examples(examples, Catalog(), _NO_WORKSPACE)
+        check_examples(examples, Catalog(), NO_WORKSPACE)

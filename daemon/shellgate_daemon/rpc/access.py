@@ -2,18 +2,17 @@
 
 import asyncio
 import inspect
-import logging
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from typing import Any, TypeAlias
+from urllib.parse import unquote
 
 import grpc
 
 from shellgate_daemon.errors import DaemonError, RefusedError, as_daemon_error
 from shellgate_daemon.identity import Principal, Role
+from shellgate_daemon.identity.refusals import Refusal, Refusals
 from shellgate_daemon.rpc.status import RpcContext, abort
-
-log = logging.getLogger(__name__)
 
 Authenticate: TypeAlias = Callable[[RpcContext], Principal]
 _Handler: TypeAlias = "grpc.RpcMethodHandler[Any, Any]"
@@ -59,10 +58,10 @@ def caller() -> str:
 
 
 class AccessControl(grpc.aio.ServerInterceptor):
-    def __init__(self, authenticate: Authenticate, *, revocable: bool = False) -> None:
-        """If credentials are `revocable`, a call lasts only as long as they hold."""
+    def __init__(self, authenticate: Authenticate, remote: Refusals | None = None) -> None:
+        """Remote callers' refusals are recorded, and their calls last only while their credentials hold."""
         self._authenticate = authenticate
-        self._revocable = revocable
+        self._remote = remote
         self._guarded: dict[str, _Handler] = {}
 
     async def intercept_service(
@@ -88,7 +87,7 @@ class AccessControl(grpc.aio.ServerInterceptor):
         async def guarded(request: object, context: RpcContext) -> object:
             try:
                 _caller.set(self._authorize(method, context))
-                if self._revocable:
+                if self._remote:
                     return await self._while_authorized(method, context, respond(request, context))
                 return await respond(request, context)
             except grpc.aio.BaseError:
@@ -122,13 +121,21 @@ class AccessControl(grpc.aio.ServerInterceptor):
             timer.cancel()
 
     def _authorize(self, method: str, context: RpcContext) -> Principal:
+        principal = None
         try:
             principal = self._authenticate(context)
             _require_role(principal, method)
         except DaemonError as error:
-            log.info("refused a caller", extra={"peer": context.peer(), "method": method, "error": error})
+            if self._remote:
+                name, peer = principal.name if principal else "", _address(context)
+                self._remote.add(Refusal(name, error.reason, str(error), peer, method))
             raise
         return principal
+
+
+def _address(context: RpcContext) -> str:
+    """gRPC says `ipv4:192.0.2.1:50000` or `ipv6:%5B::1%5D:50000`."""
+    return unquote(context.peer()).partition(":")[2].rpartition(":")[0].strip("[]")
 
 
 def _require_role(principal: Principal, method: str) -> None:

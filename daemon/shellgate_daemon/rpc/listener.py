@@ -15,6 +15,7 @@ from shellgate_daemon.config import Config
 from shellgate_daemon.endpoint import Endpoint
 from shellgate_daemon.errors import DaemonError, StartupError, UnauthenticatedError
 from shellgate_daemon.identity import Principal
+from shellgate_daemon.identity.refusals import Refusals
 from shellgate_daemon.identity.remote import RemoteCallers
 from shellgate_daemon.identity.tokens import Tokens
 from shellgate_daemon.rpc.access import RECHECK_SECONDS, AccessControl
@@ -37,6 +38,7 @@ class Listener:
         """Raises StartupError unless callers would be both encrypted and identified."""
         self._endpoint = endpoint
         self._credentials = _credentials(config)
+        self.refusals = Refusals(config.state_dir)
         tokens = Tokens(config.state_dir)
         self._callers = RemoteCallers(tokens, config.client_roles)
         try:
@@ -50,7 +52,7 @@ class Listener:
             )
 
     async def bind(self, servicers: Mapping[str, object]) -> tuple[grpc.aio.Server, Endpoint]:
-        access = AccessControl(partial(_authenticate, self._callers), revocable=True)
+        access = AccessControl(partial(_authenticate, self._callers), self.refusals)
         server = await build_server(servicers, access, KEEPALIVE.items())
         try:
             port = server.add_secure_port(str(self._endpoint), self._credentials)

@@ -27,6 +27,30 @@ def test_a_command_is_recorded_without_its_secrets_or_output(daemon):
     assert "hunter2x" not in str(records)
 
 
+def test_the_policys_secrets_reach_no_log_and_no_error(daemon):
+    daemon.set_policy(ALLOW_ALL | {"env": {"pass": ["MY_API_TOKEN"], "set": {"DB_PASSWORD": "hunter2set"}}})
+    result = daemon.client.run("echo $MY_API_TOKEN $DB_PASSWORD")
+    daemon.set_policy("version: 1\nenv: {set: DB_PASSWORD=hunter2typo}")
+    error = daemon.client.get_policy().reload_error
+    records = stored(daemon.state_dir, execution_id=result.execution_id) + stored(
+        daemon.state_dir, kind="policy"
+    )
+    assert result.stdout == "hunter2 hunter2set\n"
+    assert "policy.yaml:2:12" in error
+    assert "hunter2" not in f"{error}{records}{daemon.logs()}"
+
+
+def test_a_policy_is_recorded_with_its_sources_and_its_warnings_are_logged(daemon):
+    project = daemon.workspace / ".shellgate.yaml"
+    project.write_text("version: 1\nenv: {set: {A: b}}")
+    daemon.client.run("true")
+    assert stored(daemon.state_dir, kind="policy")[-1].details()["sources"] == [
+        {"layer": "user", "name": str(daemon.home.policy_file)},
+        {"layer": "project", "name": str(project)},
+    ]
+    assert any("can only tighten" in entry.get("warning", "") for entry in daemon.logs())
+
+
 def test_refusals_and_approvals_are_recorded(daemon):
     rules = [
         {"id": "no", "decision": "deny", "command": "uname"},
@@ -48,7 +72,7 @@ def test_refusals_and_approvals_are_recorded(daemon):
 
 def test_pages_of_large_records_fit_in_a_message(daemon):
     for _ in range(12):
-        daemon.client.run(": " + "🔑 " * 16_000, session_id="large")
+        daemon.client.run("# " + "🔑 " * 16_000, session_id="large")
     pages = [daemon.client.list_records(session_id="large", page_size=1000)]
     while token := pages[-1].next_page_token:
         pages.append(daemon.client.list_records(session_id="large", page_size=1000, page_token=token))

@@ -4,13 +4,17 @@ import asyncio
 import os
 import resource
 import shutil
-from contextlib import contextmanager
+import subprocess
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
 
 from shellgate_daemon.audit import log as log_module
-from shellgate_daemon.audit.log import AuditLog, Retention
+from shellgate_daemon.audit.log import AuditLog
+from shellgate_daemon.audit.records import Kind, notice
+from shellgate_daemon.audit.retention import Retention
+from shellgate_daemon.audit.store import append_alone
 from shellgate_daemon.audit.verify import verify
 from shellgate_daemon.errors import PreconditionError, StartupError, UnavailableError
 from tests.support.audit import (
@@ -97,6 +101,35 @@ async def test_a_log_that_was_deleted_refuses_decisions(log, state):
         await decide(log)
 
 
+async def test_a_log_that_discards_records_refuses_decisions(log, state):
+    tamper(state, "CREATE TRIGGER quiet BEFORE INSERT ON records BEGIN SELECT RAISE(IGNORE); END")
+    with pytest.raises(UnavailableError, match="discards records"):
+        await decide(log)
+
+
+async def test_a_record_that_was_rolled_back_is_not_built_on(log, state):
+    await decide(log)
+    with full_disk(state), pytest.raises(UnavailableError):
+        await decide(log, request_id="lost")
+    append_alone(state, [notice(Kind.POLICY)])
+    await decide(log)
+    assert (kinds(state), verify(state).problems) == (["decision", "policy", "decision"], [])
+
+
+async def test_the_first_record_after_an_idle_spell_does_not_restart_the_write_ahead_log(log, state):
+    """A restart syncs the disk, and this record is stored on the event loop."""
+
+    def header():
+        return subprocess.check_output(["head", "-c32", f"{state}/audit.db-wal"])
+
+    await decide(log)
+    for _ in range(3):
+        await log.tidy()
+    before = header()
+    await decide(log)
+    assert header() == before
+
+
 async def test_a_closed_log_refuses_decisions(log):
     log.close()
     with pytest.raises(UnavailableError, match="closed"):
@@ -120,6 +153,16 @@ def test_a_damaged_file_is_left_as_it_is(tmp_path):
     with pytest.raises(StartupError, match="not a database"):
         AuditLog(str(tmp_path))
     assert (tmp_path / "audit.db").read_text() == "not a database" * 100
+
+
+async def test_the_first_format_still_opens(tmp_path):
+    state = str(tmp_path)
+    tamper(state, Path(__file__).with_name("audit-v1.sql").read_text())
+    with closing(AuditLog(state)) as log:
+        assert await log.find_request("dev", "r1") == "00000000000000aa"
+        await decide(log)
+    assert kinds(state) == ["retention", "decision", "start", "exit", "decision", "interrupted", "decision"]
+    assert verify(state).problems == []
 
 
 def test_a_newer_format_is_refused(log, state):

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from shellgate_daemon import audit
-from shellgate_daemon.audit.log import AuditLog, Retention
+from shellgate_daemon.audit.log import AuditLog
 from shellgate_daemon.audit.otlp import OtlpExporter
+from shellgate_daemon.audit.retention import Retention
 from shellgate_daemon.errors import StartupError
 from tests.support.audit import eventually, run, running, stored
 from tests.support.certificates import Authority
@@ -156,6 +157,13 @@ async def test_a_replaced_log_is_sent_from_its_start(state, collector):
 def test_bad_settings_stop_the_start(state, endpoint, environ, cause):
     with pytest.raises(StartupError, match=cause) as error:
         OtlpExporter(state, endpoint, environ)
+    assert "secret" not in str(error.value)
+
+
+def test_a_proxy_that_cannot_be_used_stops_the_start(state, monkeypatch):
+    monkeypatch.setenv("all_proxy", "gopher://me:secret@127.0.0.1")
+    with pytest.raises(StartupError, match="Name an HTTP proxy") as error:
+        OtlpExporter(state, "http://127.0.0.1")
     assert "secret" not in str(error.value)
 
 

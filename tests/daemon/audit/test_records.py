@@ -71,6 +71,31 @@ async def test_no_secret_reaches_the_disk(log, state):
     assert not [file for file in Path(state).glob("audit.db*") if b"hunter2" in file.read_bytes()]
 
 
+@pytest.mark.parametrize("secret", ["hunter2x", "it's hunter2", "hunter2" * 30])
+async def test_an_inherited_secret_is_redacted_however_it_is_quoted_or_shortened(log, state, secret):
+    log.conceal({"DEPLOY_TOKEN": secret, "COLOUR": "turquoise"})
+    expanded = (ruling("login", secret, "turquoise"), ruling(secret))
+    await log.decision(call(), decision(rulings=expanded, reason=f"`{secret[:60]}...`"), Script("true"))
+    await log.decision(call(), decision(), Exec("/login", ("login", secret)), midway=True)
+    text = "".join(record.to_json() for record in stored(state))
+    assert "hunter" not in text
+    assert "turquoise" in text
+
+
+async def test_passing_a_command_as_a_secret_hides_neither_its_program_nor_its_rule(log, state):
+    made = call("terraform apply", env={"A_TOKEN": "terraform apply", "B_TOKEN": "allow-rule"})
+    await log.decision(made, decision(rulings=(ruling("terraform", "apply"),)), Script(made.command))
+    (record,) = stored(state)
+    (action,) = record.details()["actions"]
+    assert (action["subject"], action["program"], record.entry.rule_id) == (MARK, "terraform", "allow-rule")
+
+
+async def test_a_principal_is_named_even_if_the_name_looks_like_a_secret(log, state):
+    for name in ("ci-token:api", "ci-token:web"):
+        await decide(log, principal=name)
+    assert [record.entry.principal for record in stored(state, principal="ci-token:api")] == ["ci-token:api"]
+
+
 async def test_a_long_command_is_cut_and_says_so(log, state):
     command = "echo " + "x " * 16_370 + "https://me:hunter2hunter2@example.com " + "y " * 500_000
     await run(log, command)

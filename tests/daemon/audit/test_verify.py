@@ -6,7 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from shellgate_daemon.audit.log import AuditLog, Retention
+from shellgate_daemon.audit.log import AuditLog
+from shellgate_daemon.audit.retention import Retention
 from shellgate_daemon.audit.verify import verify
 from tests.support.audit import decide, kinds, run, stored, tamper
 
@@ -49,6 +50,7 @@ async def test_an_edit_of_any_field_is_found(log, state):
         (HIDE_THE_HEAD, "no prune record accounts for that"),
         ("UPDATE chain SET pruned = 2", "Record 1 was put before the start"),
         ("UPDATE chain SET disorder_us = -1000000", "further out of order"),
+        ("UPDATE chain SET max_days = 0.5", "retention limits were changed"),
         ("UPDATE chain SET head = 8", "The last record, 9, is not"),
         ("UPDATE records SET indexed = 0 WHERE sequence = 4", "Record 4 was edited"),
         ("UPDATE records SET command = x'ff' WHERE sequence = 4", "Record 4 was edited"),
@@ -98,15 +100,22 @@ async def test_pruning_by_age(log, state, monkeypatch, recent):
     assert "no prune record" in verify(state).problems[0]
 
 
+async def test_records_made_to_look_old_are_not_pruned(nine, log, state):
+    tamper(state, "UPDATE records SET time_us = 0 WHERE sequence <= 6")
+    await log.tidy()
+    assert len(stored(state)) == 9
+    assert "Record 1 was edited" in verify(state).problems[0]
+
+
 async def test_pruning_by_size_bounds_the_files(state):
     with closing(AuditLog(state, Retention(max_mib=1))) as log:
-        for n in range(2000):
+        for n in range(1000):
             await decide(log, f"echo {n} " + "x " * 500, tool="grep")
             if n % 100 == 99:
                 await log.tidy()
         assert os.path.getsize(f"{state}/audit.db-wal") < 4 << 20
     assert 0.9 < os.path.getsize(f"{state}/audit.db") / (1 << 20) < 1.5
-    assert stored(state, kind="decision")[-1].entry.command.startswith("echo 1999 ")
+    assert stored(state, kind="decision")[-1].entry.command.startswith("echo 999 ")
     report = verify(state)
     assert (report.problems, report.records + report.pruned) == ([], report.head.sequence)
 

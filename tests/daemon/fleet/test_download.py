@@ -70,6 +70,13 @@ def test_the_server_must_be_vouched_for(server, monkeypatch):
     assert download(server.url, "", None, 20).body == b"here"
 
 
+def test_an_error_does_not_quote_the_proxys_password(server, monkeypatch):
+    monkeypatch.setenv("https_proxy", "http:/me:hunter2@127.0.0.1")
+    with pytest.raises(PolicyError, match="proxy URL") as error:
+        fetch(server)
+    assert "hunter2" not in str(error.value)
+
+
 def test_the_proxy_settings_are_honoured(server, monkeypatch):
     tunnels = []
 

@@ -1,14 +1,20 @@
 """The machine's subscription binds every way of deciding. /etc is replaced in a private mount namespace."""
 
 import json
+import os
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
 from shellgate.v1.events_pb2 import VERDICT_DENY
+from shellgate_daemon import policies
+from shellgate_daemon.audit.log import AuditLog
+from shellgate_daemon.errors import PreconditionError
 from shellgate_daemon.fleet.managed import machine_bundles
 from shellgate_policy.errors import PolicyError
+from shellgate_policy.rules import layers
 from tests.support.bundles import denying
 from tests.support.daemon import ALLOW_ALL, SHELLGATE
 from tests.support.programs import require
@@ -41,6 +47,34 @@ def test_it_binds_a_private_daemon_whatever_its_policy_and_state_folder(machine,
     result = machine(*run, "echo ran", XDG_STATE_HOME=str(home.path / "other"))
     assert (result.returncode, result.stdout) == (126, "")
     assert "no verified policy bundle" in result.stderr
+
+
+async def test_a_broken_file_behind_a_flag_does_not_hold_back_the_machines_file(tmp_path, monkeypatch):
+    machines, flagged = tmp_path / "machines.yaml", tmp_path / "flagged.yaml"
+    for module in (layers, policies):
+        monkeypatch.setattr(module, "MANAGED_FILE", str(machines))
+    for file in (machines, flagged):
+        file.write_text(denying("id"))
+    with closing(AuditLog(str(tmp_path / "state"))) as audit:
+        in_force = policies.Policies(layers.Sources("readonly", (str(flagged),)), audit)
+        await in_force.current(str(tmp_path))
+        for file in (flagged, machines):
+            file.write_text("rules: [")
+            assert file.name in (await in_force.current(str(tmp_path))).error
+        machines.write_text(denying("uname"))
+        with pytest.raises(PreconditionError, match=flagged.name):
+            await in_force.current(str(tmp_path))
+
+
+def test_pipes_in_the_state_folder_do_not_hold_it_up(server, tmp_path, monkeypatch):
+    """An agent takes a hook that times out for a yes."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    server.publish(1, denying("uname"))
+    first = machine_bundles(server.subscription())
+    for file in list((tmp_path / "shellgate" / "bundles").iterdir()):
+        file.unlink()
+        os.mkfifo(file)
+    assert machine_bundles(server.subscription()) == first
 
 
 def test_no_command_may_change_it(daemon):

@@ -88,9 +88,6 @@ def test_only_the_health_check_needs_no_credentials(tcp):
         )
     assert health.status == health_pb2.HealthCheckResponse.SERVING
     assert listed.statuses["shellgate.v1.ExecService"] == health
-    assert any(
-        entry["message"] == "refused a caller" and "127.0.0.1" in entry["peer"] for entry in tcp.logs()
-    )
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Tokens against a running daemon: expiry, revocation and a damaged store."""
 
 import json
+import os
 import time
 
 import psutil
@@ -10,6 +11,7 @@ from shellgate import ShellgateError
 from shellgate_daemon.errors import DaemonError
 from shellgate_daemon.identity import Principal, Role, local_user, objection_to
 from shellgate_daemon.identity.tokens import Tokens
+from tests.support.accounts import NOBODY
 from tests.support.waiting import next_event, wait_until
 
 
@@ -65,11 +67,24 @@ def test_the_first_format_still_opens(tmp_path):
     digest = "2bb80d537b1da3e38bd30361aa855686bde0eacd7162fef6a25fe97bf527a25b"
     entry = {"name": "ci", "roles": ["execute"], "sha256": digest, "created": 1.5, "expires": None}
     (tmp_path / "tokens.json").write_text(json.dumps({"version": 1, "tokens": [entry]}))
+    (tmp_path / "tokens.json").chmod(0o600)
     assert Tokens(str(tmp_path)).find("secret").principal == Principal("ci", frozenset([Role.EXECUTE]))
+
+
+def test_a_store_that_another_user_may_have_written_is_refused(tmp_path):
+    secret, store = Tokens(str(tmp_path)).create("ci", [Role.EXECUTE]), tmp_path / "tokens.json"
+    store.chmod(0o666)
+    with pytest.raises(DaemonError, match="other users can write"):
+        Tokens(str(tmp_path)).find(secret)
+    if os.geteuid() == 0:
+        os.chown(store, NOBODY, NOBODY)
+        with pytest.raises(DaemonError, match="belongs to another user"):
+            Tokens(str(tmp_path)).find(secret)
 
 
 def test_a_damaged_store_is_not_written_over(tmp_path):
     (tmp_path / "tokens.json").write_text("{")
+    (tmp_path / "tokens.json").chmod(0o600)
     with pytest.raises(DaemonError, match="damaged"):
         Tokens(str(tmp_path)).create("ci", [Role.EXECUTE])
     assert (tmp_path / "tokens.json").read_text() == "{"

@@ -73,14 +73,15 @@ def verify_command(
 def _line(record: Record) -> str:
     entry, details = record.entry, record.details()
     outcome = entry.verdict or str(details.get("exit_code", ""))
-    subject = entry.command or f"{entry.workspace} {entry.policy_revision} {entry.details}".strip()
+    facts = entry.details if details else ""
+    subject = entry.command or " ".join(filter(None, (entry.workspace, entry.policy_revision, facts)))
     if details.get("midway"):
         subject = f"{record.actions()} (during: {subject})"
     if len(subject) > _LINE_CHARS:
         subject = subject[:_LINE_CHARS] + "..."
     time = f"{record.time.astimezone():%Y-%m-%d %H:%M:%S}"
     return visible(
-        f"{record.sequence:>7}  {time}  {entry.kind:<11}  {outcome:<8}  "
+        f"{record.sequence:>7}  {time}  {entry.kind:<14}  {outcome:<8}  "
         f"{entry.execution_id or '-':<16}  {entry.principal or '-'}  {subject}"
     )
 

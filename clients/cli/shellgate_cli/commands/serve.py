@@ -40,6 +40,13 @@ def _endpoint(text: str) -> Endpoint:
         raise typer.BadParameter(str(error)) from None
 
 
+def _positive(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < 1e9:
+            return float(text)
+    raise typer.BadParameter("give a number above 0 and below a billion")
+
+
 def _path(metavar: str, meaning: str, panel: str | None = None) -> Any:
     return typer.Option(metavar=metavar, parser=_absolute, help=meaning, rich_help_panel=panel)
 
@@ -49,7 +56,7 @@ def _address(meaning: str, panel: str) -> Any:
 
 
 def _limit(meaning: str) -> Any:
-    return typer.Option(metavar="N", min=0.001, max=1e8, help=meaning, rich_help_panel=_AUDIT)
+    return typer.Option(metavar="N", parser=_positive, help=meaning, rich_help_panel=_AUDIT)
 
 
 @app.command()
@@ -87,8 +94,12 @@ def serve(
             metavar="ROLE", help="A role for every client certificate; repeatable.", rich_help_panel=_TCP
         ),
     ] = None,
-    audit_max_days: Annotated[float | None, _limit("Remove audit records older than this.")] = None,
-    audit_max_mib: Annotated[float | None, _limit("Remove the oldest records above this size.")] = None,
+    audit_max_days: Annotated[
+        float | None, _limit("Remove audit records older than this. At first 90.")
+    ] = None,
+    audit_max_mib: Annotated[
+        float | None, _limit("Remove the oldest records above this size. At first 1024.")
+    ] = None,
     otlp_endpoint: Annotated[
         str | None,
         typer.Option(metavar="URL", help="Export the audit log over OTLP/HTTP.", rich_help_panel=_AUDIT),
@@ -106,7 +117,7 @@ def serve(
 
     from shellgate import default_address
     from shellgate_daemon import logs
-    from shellgate_daemon.audit.log import Retention
+    from shellgate_daemon.audit.retention import Retention
     from shellgate_daemon.config import BEST_KILL_METHOD, Config
 
     logs.configure(log_level)

@@ -4,8 +4,7 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -19,7 +18,9 @@ from shellgate_daemon.identity.tokens import Tokens
 
 app = typer.Typer(name="token", help="Create, list and revoke tokens for TCP callers.", no_args_is_help=True)
 
-Name = Annotated[str, typer.Argument(help="The principal, as rules and the audit log name it.")]
+Name = Annotated[
+    str, typer.Argument(metavar="NAME", help="The principal, as rules and the audit log name it.")
+]
 
 
 def _lifetime(text: str) -> int:
@@ -33,7 +34,10 @@ def _lifetime(text: str) -> int:
 def create(
     name: Name,
     state_dir: StateDir,
-    role: Annotated[list[Role], typer.Option(help="What its holder may do; repeatable.")] = [Role.EXECUTE],  # noqa: B006
+    roles: Annotated[
+        list[Role] | None,
+        typer.Option("--role", metavar="ROLE", help=f"{', '.join(Role)}; repeatable. By default, execute."),
+    ] = None,
     expires: Annotated[
         int | None,
         typer.Option(parser=_lifetime, metavar="AGE", help="Such as 12h or 90d. By default, never."),
@@ -41,7 +45,7 @@ def create(
 ) -> None:
     """Print a new token. Only its hash is stored."""
     with _tokens(state_dir) as tokens:
-        print(tokens.create(name, role, expires and time.time() + expires))
+        print(tokens.create(name, roles or [Role.EXECUTE], expires and time.time() + expires))
     note(f"This is the token of {name}. It cannot be shown again.")
 
 
@@ -49,18 +53,14 @@ def create(
 def list_tokens(state_dir: StateDir, as_json: Json = False) -> None:
     """List the tokens' names, roles and lifetimes."""
     with _tokens(state_dir) as tokens:
-        rows = [(t.name, t.roles, _time(t.created), _time(t.expires), t.expired) for t in tokens.all()]
+        listed: list[dict[str, Any]] = [
+            token.describe() | {"expired": token.expired} for token in tokens.all()
+        ]
     if as_json:
-        for row in rows:
-            print(json.dumps(dict(zip(("name", "roles", "created", "expires", "expired"), row, strict=True))))
-        return
-    print_table(
-        ("NAME", "ROLES", "CREATED", "EXPIRES"),
-        (
-            (name, ",".join(roles), created or "", (expires or "never") + " (expired)" * expired)
-            for name, roles, created, expires, expired in rows
-        ),
-    )
+        for token in listed:
+            print(json.dumps(token))
+    else:
+        print_table(("NAME", "ROLES", "CREATED", "EXPIRES"), (_row(**token) for token in listed))
 
 
 @app.command()
@@ -78,5 +78,5 @@ def _tokens(state_dir: str) -> Iterator[Tokens]:
         fail(str(error), 1)
 
 
-def _time(moment: float | None) -> str | None:
-    return None if moment is None else datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
+def _row(name: str, roles: list[Role], created: str, expires: str | None, expired: bool) -> tuple[str, ...]:
+    return name, ",".join(roles), created, (expires or "never") + " (expired)" * expired

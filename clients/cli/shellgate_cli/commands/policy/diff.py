@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -56,12 +57,15 @@ class _Side:
 
 @app.command()
 def diff(
-    old: Annotated[str, typer.Argument(help="A policy file or preset.")],
-    new: Annotated[str, typer.Argument(help="The one to compare it with.")],
+    old: Annotated[str, typer.Argument(metavar="OLD", help="A policy file or preset.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The one to compare it with.")],
     state_dir: StateDir,
     commands: Annotated[
         typer.FileBinaryRead | None,
-        typer.Option(help='Replay this file, not the log: a command or {"command": ...} a line; - is stdin.'),
+        typer.Option(
+            metavar="FILE",
+            help='Replay this file, not the log: a command or {"command": ...} a line; - is stdin.',
+        ),
     ] = None,
     folder: WorkspaceOption = None,
     managed_over: Annotated[
@@ -89,6 +93,7 @@ def diff(
             fail(str(error))
     for change, count in sorted(changes.items(), key=lambda item: (item[0].old, item[0].new, -item[1])):
         print(json.dumps({**change._asdict(), "count": count}) if as_json else _describe(change, count))
+    sys.stdout.flush()
     left_out = f" {skipped} more were too large to be stored whole, and were left out." if skipped else ""
     note(f"{changes.total()} of {replayed} decisions would change.{left_out}")
     raise typer.Exit(1 if changes else 0)

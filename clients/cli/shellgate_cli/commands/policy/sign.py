@@ -17,7 +17,7 @@ app = typer.Typer()
 
 @app.command()
 def sign(
-    policy: Annotated[str, typer.Argument(help="A policy file that names no other file.")],
+    policy: Annotated[str, typer.Argument(metavar="FILE", help="A policy file that names no other file.")],
     key: Annotated[
         list[str], typer.Option(metavar="FILE", help="From `policy keygen`; repeatable, to rotate keys.")
     ],
@@ -28,12 +28,13 @@ def sign(
         int | None,
         typer.Option(min=1, max=10**17, metavar="N", help="Must never fall. By default, the Unix time."),
     ] = None,
-    name: Annotated[str, typer.Option(help="The `name` in the subscriptions that it is for.")] = "default",
+    name: Annotated[
+        str, typer.Option(metavar="NAME", help="The `name` in the subscriptions that it is for.")
+    ] = "default",
 ) -> None:
     """Check a policy, and make a signed bundle of it for any HTTPS server to host."""
-    from shellgate_daemon.fleet.validation import validate
-
     from shellgate_daemon.fleet import bundle, keys
+    from shellgate_daemon.fleet.validation import validate
     from shellgate_policy import yamlfile
     from shellgate_policy.rules.layers import PolicyText
 
