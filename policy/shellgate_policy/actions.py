@@ -83,6 +83,9 @@ class Write:
     named: tuple[str, ...] = ()
     """As for Read: these two limit an Unknown path with `below` (`find -name '*.pyc' -delete`, `rg -l x |
     xargs sed -i`) to some of the entries there. Never set where it is recursive."""
+    tops: tuple[str, ...] = ()
+    """For a recursive one of an Unknown path with `below`: only the entries there whose name fits one of
+    these fnmatch globs are touched, each with all below it (`find -name __pycache__ -exec rm -r {} +`)."""
 
 
 @dataclass(frozen=True, slots=True)

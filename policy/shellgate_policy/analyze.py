@@ -6,14 +6,16 @@ from dataclasses import replace
 
 from shellgate_policy.actions import Action, Effect, Opaque, Read, Run, Write
 from shellgate_policy.analysis.files import Files, absolute
-from shellgate_policy.analysis.identity import Identity, identify, mentioned
+from shellgate_policy.analysis.guesses import guesses
+from shellgate_policy.analysis.identity import Identity, identify
 from shellgate_policy.analysis.output import printed
-from shellgate_policy.analysis.tracing import STANDARD_INPUT, Start, Trace
+from shellgate_policy.analysis.tracing import STANDARD_INPUT, Start, Trace, unknown_code
+from shellgate_policy.analysis.variables import judge_variables
 from shellgate_policy.budget import Budget, OverBudgetError
 from shellgate_policy.catalog.catalog import Catalog
 from shellgate_policy.catalog.describe import Description, describe, describe_freely, free_invocation
-from shellgate_policy.catalog.entries import Behaviour, Entry, Kind, Language, Use
-from shellgate_policy.catalog.languages import xargs
+from shellgate_policy.catalog.entries import Behaviour, Entry, Kind, Language, Output, Role, Style, Use
+from shellgate_policy.catalog.languages import fd, xargs
 from shellgate_policy.catalog.languages.find import FOUND
 from shellgate_policy.catalog.printed import some_word
 from shellgate_policy.requests import Argv, Context, Exec, Script, Shell
@@ -27,6 +29,7 @@ MAX_DEPTH = 64
 
 _SHELLS: dict[Language | None, Shell] = {Language.BASH: "bash", Language.SH: "sh", Language.ZSH: "zsh"}
 _READS_ONLY = frozenset({Effect.READS_ONLY})
+_PLACEHOLDER = Opaque("")
 _OWN_SCRIPT = Behaviour(frozenset({Effect.RUNS_PROJECT_CODE}))
 
 
@@ -71,6 +74,7 @@ class _Analyzer:
 
     def __init__(self, context: Context, catalog: Catalog, budget: Budget, stdin: Value) -> None:
         self._not_pipes = ("", stdin, SOME_INPUT)
+        self._caller_types = isinstance(stdin, Unknown)
         self._context = context
         self._catalog = catalog
         self._budget = budget
@@ -102,21 +106,24 @@ class _Analyzer:
             trace.names_project = True
             trace.disguise = f"it is the file `{shown(command.argv[0])}`, not an installed program"
         trace.follow_all()
+        if trace.scope.changed:
+            judge_variables(trace)
+        if self._caller_types and trace.description.behaviour.interactive:
+            trace.follow(Use(Role(Kind.OPAQUE), Unknown("input that is sent later")))
         place = len(self.actions)
-        self.actions.append(Opaque(""))  # keeps the run ahead of what it starts, which may change it
+        self.actions.append(_PLACEHOLDER)  # keeps the run ahead of what it starts, which may change it
         self.actions += trace.actions
         own, trace.actions = trace.actions, []
         outputs = [self._start(trace, start) for start in trace.starts]
-        self._check_folder(trace, names_writes=any(isinstance(action, Write) for action in own))
-        self._files.note_writes(own, by_build=Effect.RUNS_PROJECT_CODE in trace.effects and not trace.caveat)
-        self._check_doubt(trace)
+        self._check_folder(trace, own)
+        builds = Effect.RUNS_PROJECT_CODE in trace.effects or trace.has_style(Style.COMPILER)
+        self._files.note_writes(own, by_build=builds and not trace.caveat)
+        if trace.caveat:
+            self._check_doubt(trace)
         self.actions += trace.actions
-        if identity.entry is None:
-            self.actions += mentioned(command, self._catalog)
-        wraps = any(not start.variable for start in trace.starts) and trace.description.behaviour.harmless
-        harmless = (
-            wraps and not trace.caveat and trace.effects <= _READS_ONLY | trace.description.behaviour.effects
-        )
+        if trace.caveat or identity.entry is None:
+            self.actions += guesses(trace, self._catalog)
+        harmless = _is_harmless(trace)
         self.actions[place] = Run(
             command.argv,
             trace.description.invocation,
@@ -139,7 +146,7 @@ class _Analyzer:
             return describe_freely(identity.name, command.argv, _OWN_SCRIPT)
         return _unknown(identity.name, command.argv)
 
-    def _check_folder(self, trace: Trace, *, names_writes: bool) -> None:
+    def _check_folder(self, trace: Trace, own: Sequence[Action]) -> None:
         """Programs look at the folder that they run in, whether or not an argument names it."""
         cwd = trace.scope.cwd
         if cwd == self._context.workspace or self._files.in_workspace(cwd):
@@ -148,9 +155,8 @@ class _Analyzer:
         trace.actions.append(Read(cwd, span, names_only=True))
         if Effect.RUNS_PROJECT_CODE in trace.effects and not trace.names_project:
             trace.doubt(f"it runs the code in `{shown(cwd)}`, which is not known to be in the workspace")
-        entry = trace.description.entry
-        is_subcommand = entry is not None and entry.name != trace.description.invocation.program
-        if Effect.WRITES in trace.effects and is_subcommand and not names_writes:
+        names_writes = any(isinstance(action, Write) for action in own)
+        if Effect.WRITES in trace.effects and trace.description.is_subcommand and not names_writes:
             trace.actions.append(Write(cwd, span))
 
     def _check_doubt(self, trace: Trace) -> None:
@@ -163,7 +169,7 @@ class _Analyzer:
         )
         if trace.description.in_doubt or altered:
             trace.actions.append(
-                _unknown_code(f"what `{entry.name}` runs is unclear: {trace.caveat}", trace.span(0))
+                unknown_code(f"what `{entry.name}` runs is unclear: {trace.caveat}", trace.span(0))
             )
 
     def _start(self, trace: Trace, start: Start) -> Value | None:
@@ -192,8 +198,13 @@ class _Analyzer:
         language = _language(trace)
         if use.role.kind == Kind.TOOL:
             argv = (self._tool(trace, use.value), *use.arguments)
-        if language == Language.FIND:
-            argv = tuple(trace.found("{}") if word is FOUND else word for word in argv)
+        if use.role.kind == Kind.SUBCOMMAND:
+            argv = (trace.description.invocation.program, *argv)
+        if language == Language.FD:
+            argv = fd.command(argv)
+        if language in (Language.FIND, Language.FD):
+            visible = trace.description.behaviour.prints == Output.VISIBLE_PATHS
+            argv = tuple(trace.found("{}", skips_hidden=visible) if word is FOUND else word for word in argv)
         if language != Language.XARGS:
             return self.command(_nested(trace, use, argv, scope))
         built = xargs.commands(argv, trace.description.invocation.flags, scope.stdin)
@@ -201,7 +212,8 @@ class _Analyzer:
             self.command(_nested(trace, use, each, replace(scope, stdin=SOME_INPUT))) for each in built
         ]
         # It runs any number of times, which leaves only a description of its output true.
-        return outputs[0] if len(outputs) == 1 and isinstance(outputs[0], Unknown) else None
+        output = outputs[0] if len(outputs) == 1 else None
+        return replace(output, several=True, parts=()) if isinstance(output, Unknown) else None
 
     def _tool(self, trace: Trace, spelled: Value) -> Value:
         name = (
@@ -249,7 +261,7 @@ class _Analyzer:
             trace.follow(use._replace(role=use.role._replace(kind=Kind.CODE)))
         if not isinstance(scope.stdin, str):
             trace.actions.append(
-                _unknown_code("it runs code from its input, which is not known", trace.span(0))
+                unknown_code("it runs code from its input, which is not known", trace.span(0))
             )
         return None
 
@@ -260,10 +272,16 @@ class _Analyzer:
         span = trace.span(use.position)
         if unknown := [part for part in parts if not isinstance(part, str)]:
             reason = f"it runs {unknown[0].source} as shell code, which is not known before it runs"
-            trace.actions.append(_unknown_code(reason, span))
+            trace.actions.append(unknown_code(reason, span))
             return None
         text, arguments = " ".join(map(shown, parts)), use.arguments if shell else ()
         return walk(text, scope, self, self._budget, shell=shell or "sh", arguments=arguments, span=span)
+
+
+def _is_harmless(trace: Trace) -> bool:
+    behaviour = trace.description.behaviour
+    wraps = behaviour.harmless and any(not start.variable for start in trace.starts)
+    return wraps and not trace.caveat and trace.effects <= _READS_ONLY | behaviour.effects
 
 
 def _language(trace: Trace) -> Language | None:
@@ -272,10 +290,6 @@ def _language(trace: Trace) -> Language | None:
 
 def _wrapping(description: Description, harmless: bool) -> Description:
     return description._replace(behaviour=description.behaviour._replace(harmless=harmless))
-
-
-def _unknown_code(reason: str, span: Span) -> Opaque:
-    return Opaque(f"{reason}. Spell the command out", span, unreadable=False)
 
 
 def _nested(trace: Trace, use: Use, argv: tuple[Value, ...], scope: Scope) -> Command:

@@ -3,10 +3,11 @@
 import pytest
 
 from shellgate_policy.actions import Host, Invocation, Read, Run
+from shellgate_policy.analysis.examples import parse_facts
 from shellgate_policy.budget import OverBudgetError
 from shellgate_policy.requests import Argv, Exec, Script
 from shellgate_policy.values import Unknown
-from tests.support.facts import actions_of, facts_of, parse_facts
+from tests.support.facts import actions_of, facts_of
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,7 @@ import re
 import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
 from shellgate_policy.actions import Action, Read, Write
@@ -18,11 +19,15 @@ _READS = {Kind.READ: False, Kind.EDIT: False, Kind.READ_TREE: True, Kind.SEARCH:
 _WRITES = {
     Kind.WRITE: (False, False),
     Kind.EDIT: (False, False),
+    Kind.REWRITE: (False, False),
     Kind.WRITE_TREE: (True, False),
     Kind.DELETE: (False, True),
     Kind.DELETE_TREE: (True, True),
 }
-ACCESSES = frozenset({Kind.LIST, *_READS, *_WRITES})
+WRITING = frozenset(_WRITES)
+ACCESSES = WRITING | {Kind.LIST, *_READS}
+_WILDCARD = re.compile(r"[*?[{]")
+_VISIBLE = "[!.]*"
 _BRACES = re.compile(r"([^{}]*)\{([^{}]*)\}([^{}]*)")
 _MAX_HOPS = 8
 _PATH_MAX = 4096
@@ -57,6 +62,26 @@ def name_globs(filters: Sequence[Value]) -> tuple[str, ...]:
     return tuple(globs) if all(glob.strip("*") and not set(glob) & set("[{\\") for glob in globs) else ("*",)
 
 
+def matched(pattern: str, cwd: Value) -> Unknown:
+    """The paths that a program may find for a glob that it expands itself. Its `*` may span folders."""
+    start = _WILDCARD.split(pattern, maxsplit=1)[0]
+    root = absolute(os.path.dirname(start) or ".", cwd)
+    if not isinstance(root, str) or ".." in pattern[len(start) :].split("/"):
+        return Unknown(pattern)
+    named = name_globs([pattern])
+    if named == ("*",):
+        named = (".*" if os.path.basename(pattern).startswith(".") else _VISIBLE,)
+    elif pattern.endswith("*") and not os.path.basename(pattern).startswith("."):
+        named = (_VISIBLE,)
+    return Selected(pattern, below=(root,), named=named, skips_hidden=True)
+
+
+def repository(cwd: Value) -> str | None:
+    """The root of the git repository around a folder."""
+    folders = _ancestry(real_path(cwd)) if isinstance(cwd, str) else ()
+    return next((folder for folder in folders if os.path.exists(os.path.join(folder, ".git"))), None)
+
+
 class Files:
     """What one script has done to the meaning of paths."""
 
@@ -75,7 +100,15 @@ class Files:
             return True
         roots = (path,) if isinstance(path, str) else path.below
         self._budget.spend(4 * len(roots))
-        return bool(roots) and all(contains(self._workspace, real_path(root)) for root in roots)
+        return bool(roots) and all(map(self._leads_into_workspace, roots))
+
+    def _leads_into_workspace(self, path: str) -> bool:
+        # The workspace's own path has no link in it, which spares most of the work of resolving.
+        if contains(self._workspace, path) and "/.." not in path:
+            below = takewhile(lambda each: len(each) > len(self._workspace), _ancestry(path))
+            if not any(map(os.path.islink, below)):
+                return True
+        return contains(self._workspace, real_path(path))
 
     def note_writes(self, actions: Sequence[Action], *, by_build: bool) -> None:
         """Keeps track of the files that the project's own build was the last to write."""
@@ -98,7 +131,7 @@ class Files:
         return isinstance(path, str) and (os.path.lexists(path) or os.path.normpath(path) in self._written)
 
     def access(self, kind: Kind, path: Value, span: Span, named: tuple[str, ...] = ()) -> Iterator[Action]:
-        """`path` is absolute. `named` limits a read of a tree."""
+        """`path` is absolute. `named` limits what is read or rewritten below it."""
         if kind == Kind.LIST:
             yield Read(path, span, names_only=True)
         if kind in _READS:
@@ -114,9 +147,14 @@ class Files:
             self._written.add(name)
             self._written_below.update(_ancestry(name))
             write = Write(path, span, *_WRITES[kind])
-            if isinstance(path, Selected) and not write.recursive:
+            if isinstance(path, Selected) and write.recursive:
+                write = replace(write, tops=path.named)
+            elif isinstance(path, Selected):
                 write = replace(write, skips_hidden=path.skips_hidden, named=path.named)
             yield write
+        if kind in (Kind.EDIT, Kind.REWRITE) and isinstance(path, str) and os.path.isdir(path):
+            inside = Selected(os.path.join(path, "**"), below=(path,))
+            yield Write(inside, span, skips_hidden=True, named=named)
 
     def transfer(self, kind: Kind, source: Value, into: Value, cwd: Value, span: Span) -> Iterator[Action]:
         """A copy, move or link of `source`, as it was spelled, to the absolute path `into`."""

@@ -8,13 +8,14 @@ from shellgate_policy.values import Value
 from shellgate_policy.yamlfile import read_text
 
 _CONFIG_FOLDERS = (".config", "Library/Application Support")
-_INPUTS = frozenset({"GOPATH", "GOMODCACHE", "GOENV", "HOME", "XDG_CONFIG_HOME"})
+_FOLDERS = ("GOPATH", "GOMODCACHE", "GOROOT")
+_INPUTS = frozenset({*_FOLDERS, "GOENV", "HOME", "PATH", "XDG_CONFIG_HOME"})
 
 
 def go_setting(name: Value, scope: Scope) -> str | None:
-    """None unless it is GOPATH or GOMODCACHE, and the script has changed nothing that decides them."""
+    """None unless it is one of `_FOLDERS`, and the script has changed nothing that decides them."""
     environ = scope.inherited
-    if name not in ("GOPATH", "GOMODCACHE") or "HOME" not in environ or "GOENV" in environ:
+    if name not in _FOLDERS or "HOME" not in environ or "GOENV" in environ:
         return None
     if not _INPUTS.isdisjoint(scope.changed):
         return None
@@ -24,10 +25,20 @@ def go_setting(name: Value, scope: Scope) -> str | None:
         saved = _saved([os.path.join(folder, "go", "env") for folder in folders if folder])
     except PolicyError:
         return None
+    if name == "GOROOT":
+        return environ.get("GOROOT") or saved.get("GOROOT") or _installed_root(environ.get("PATH", ""))
     gopath = environ.get("GOPATH") or saved.get("GOPATH") or os.path.join(home, "go")
     if name == "GOPATH":
         return gopath
     return environ.get("GOMODCACHE") or saved.get("GOMODCACHE") or gopath.partition(":")[0] + "/pkg/mod"
+
+
+def _installed_root(search_path: str) -> str | None:
+    """Go lives in its root's `bin`. A version manager's stand-in does not, and gives None."""
+    programs = (os.path.join(folder, "go") for folder in search_path.split(":") if folder.startswith("/"))
+    program = next(filter(os.path.isfile, programs), "/")
+    root = os.path.dirname(os.path.dirname(os.path.realpath(program)))
+    return root if os.path.isdir(os.path.join(root, "src/runtime")) else None
 
 
 def _saved(files: list[str]) -> dict[str, str]:

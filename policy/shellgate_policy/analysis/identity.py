@@ -1,19 +1,17 @@
 """Which program a command's first word starts, and whether it is the one that its name says."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from shellgate_policy.actions import Effect, Run
+from shellgate_policy.actions import Effect
 from shellgate_policy.analysis.files import Files, absolute, real_path
 from shellgate_policy.catalog.catalog import Catalog
-from shellgate_policy.catalog.describe import describe
 from shellgate_policy.catalog.entries import Entry
-from shellgate_policy.shell.commands import Command, Scope
-from shellgate_policy.values import Span, Value
+from shellgate_policy.shell.commands import Scope
+from shellgate_policy.values import Value
 
 _SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
-_MAX_MENTION = 8
 
 
 class Identity(NamedTuple):
@@ -51,31 +49,6 @@ def identify(word: Value, scope: Scope, catalog: Catalog, files: Files) -> Ident
     if entry and _is_namesake(entry) and files.in_workspace(path):
         return Identity(entry.name, None, path)
     return Identity(name, entry, path)
-
-
-def mentioned(command: Command, catalog: Catalog) -> Iterator[Run]:
-    """The command that a program without an entry seems to wrap, as in `retry 3 git push`.
-
-    It needs no allow rule, but deny and escalate rules get to see it.
-    """
-    argv = command.argv
-    for position, word in enumerate(argv[1:_MAX_MENTION], 1):
-        entry = catalog.entry(word) if isinstance(word, str) else None
-        if entry is None:
-            continue
-        following = argv[position + 1] if position + 1 < len(argv) else ""
-        # A bare `rm x` is more often the program's own subcommand.
-        if argv[position - 1] == "--" or following in entry.commands or _starts_with_flag(following, entry):
-            description = describe(entry, argv[position:])
-            span = Span(command.spans[position].start, command.span.end)
-            yield Run(
-                argv[position:], description.invocation, span, description.behaviour.effects, harmless=True
-            )
-            return
-
-
-def _starts_with_flag(word: Value, entry: Entry) -> bool:
-    return isinstance(word, str) and (word in entry.flags or word[:2] in entry.flags)
 
 
 def _is_namesake(entry: Entry) -> bool:

@@ -2,46 +2,81 @@
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
-from shellgate_policy.analysis.files import real_path
+from shellgate_policy.actions import Invocation
+from shellgate_policy.analysis.files import repository
 from shellgate_policy.analysis.go import go_setting
 from shellgate_policy.analysis.tracing import Trace
 from shellgate_policy.catalog.entries import Kind, Output
-from shellgate_policy.catalog.printed import some_word
+from shellgate_policy.catalog.printed import CompilerFlags, some_word
 from shellgate_policy.values import Unknown, Value, shown
 
 _PLAIN = re.compile(r"(?!.*\.\.)(?![/.])\S+")
 
 
 def printed(trace: Trace) -> Value:
-    prints, scope = trace.description.behaviour.prints, trace.scope
-    source = "$(" + " ".join(map(shown, trace.command.argv[:8])) + ")"
-    if prints == Output.UNKNOWN or trace.caveat or trace.disguise:
-        return Unknown(source)
-    if prints in (Output.PATHS, Output.VISIBLE_PATHS):
-        return trace.found(source, skips_hidden=prints == Output.VISIBLE_PATHS)
-    if prints == Output.WORD:
-        return some_word(source, scope.cwd) if _is_plain(trace) else Unknown(source)
-    if prints == Output.NUMBER:
-        return Unknown(source, numeric=True)
-    if prints == Output.TEMP:
-        folder = scope.changed.get("TMPDIR", scope.inherited.get("TMPDIR")) or "/tmp"
-        return os.path.join(folder, "tmp.XXXXXXXXXX\n") if isinstance(folder, str) else Unknown(source)
-    if prints == Output.GO_SETTING:
-        invocation = trace.description.invocation
-        alone = len(invocation.words) == 2 and not invocation.flags
-        setting = go_setting(invocation.words[1], scope) if alone else None
-        return setting + "\n" if setting else Unknown(source)
-    if prints == Output.REPOSITORY:
-        return _repository(scope.cwd) or Unknown(source)
-    if any(use.role.kind == Kind.READ and use.value != "-" for use in trace.description.uses):
-        return Unknown(source)
-    if prints == Output.STDIN:
-        return scope.stdin
-    if isinstance(scope.stdin, str):
-        return Unknown(source)
-    return replace(scope.stdin, source=source, prefix="")
+    unknown = Unknown("$(" + " ".join(map(shown, trace.command.argv[:8])) + ")")
+    reader = _READERS.get(trace.description.behaviour.prints)
+    if reader is None or trace.caveat or trace.disguise or trace.starts_command:
+        return unknown
+    value = reader(trace, unknown.source)
+    return unknown if value is None else value
+
+
+def _word(trace: Trace, source: str) -> Value | None:
+    return some_word(source, trace.scope.cwd) if _is_plain(trace) else None
+
+
+def _fewer_characters(trace: Trace, source: str) -> Value | None:
+    stdin = trace.scope.stdin
+    return None if isinstance(stdin, str) else Unknown(source, numeric=stdin.numeric, several=stdin.several)
+
+
+def _temp(trace: Trace, _: str) -> Value | None:
+    folder = trace.scope.changed.get("TMPDIR", trace.scope.inherited.get("TMPDIR")) or "/tmp"
+    return os.path.join(folder, "tmp.XXXXXXXXXX\n") if isinstance(folder, str) else None
+
+
+def _go_setting(trace: Trace, _: str) -> Value | None:
+    match trace.description.invocation:
+        case Invocation(words=(_, name), flags=()):
+            return _line(go_setting(name, trace.scope))
+    return None
+
+
+def _parent(trace: Trace, _: str) -> Value | None:
+    match trace.command.argv:
+        case (_, str(path)) if path[:1] not in ("", "-") and "//" not in path:
+            return _line(os.path.dirname(path.rstrip("/") or "/") or ".")
+    return None
+
+
+def _name(trace: Trace, _: str) -> Value | None:
+    match trace.command.argv:
+        case (_, str(path), *suffix) if path.strip("/") and len(suffix) < 2 and _has_only_operands(trace):
+            name = os.path.basename(path.rstrip("/"))
+            return _line(name.removesuffix("".join(map(shown, suffix))) or name)
+    return None
+
+
+def _stdin(trace: Trace, _: str) -> Value | None:
+    reads_files = any(use.role.kind == Kind.READ and use.value != "-" for use in trace.description.uses)
+    return None if reads_files else trace.scope.stdin
+
+
+def _lines(trace: Trace, source: str) -> Value | None:
+    stdin = _stdin(trace, source)
+    return replace(stdin, source=source, prefix="", parts=()) if isinstance(stdin, Unknown) else None
+
+
+def _line(text: str | None) -> str | None:
+    return text + "\n" if text else None
+
+
+def _has_only_operands(trace: Trace) -> bool:
+    return all(isinstance(word, str) and not word.startswith("-") for word in trace.command.argv)
 
 
 def _is_plain(trace: Trace) -> bool:
@@ -53,12 +88,19 @@ def _is_plain(trace: Trace) -> bool:
     return all(isinstance(text, str) and _PLAIN.fullmatch(text) for text in texts)
 
 
-def _repository(cwd: Value) -> str | None:
-    if not isinstance(cwd, str):
-        return None
-    folder = real_path(cwd)
-    while not os.path.exists(os.path.join(folder, ".git")):
-        if folder == "/":
-            return None
-        folder = os.path.dirname(folder)
-    return folder + "\n"
+_READERS: dict[Output, Callable[[Trace, str], Value | None]] = {
+    Output.PATHS: Trace.found,
+    Output.VISIBLE_PATHS: lambda trace, source: trace.found(source, skips_hidden=True),
+    Output.WORD: _word,
+    Output.COMPILER_FLAGS: lambda trace, source: CompilerFlags(source) if _is_plain(trace) else None,
+    Output.NUMBER: lambda _, source: Unknown(source, numeric=True),
+    Output.NUMBERS: lambda _, source: Unknown(source, numeric=True, several=True),
+    Output.FEWER_CHARACTERS: _fewer_characters,
+    Output.TEMP: _temp,
+    Output.GO_SETTING: _go_setting,
+    Output.REPOSITORY: lambda trace, _: _line(repository(trace.scope.cwd)),
+    Output.PARENT: _parent,
+    Output.NAME: _name,
+    Output.STDIN: _stdin,
+    Output.LINES: _lines,
+}

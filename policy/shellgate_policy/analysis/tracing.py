@@ -1,19 +1,25 @@
 """Follows each value of one run to what it reads, writes, reaches or starts."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from shellgate_policy.actions import Action, Effect, Read
-from shellgate_policy.analysis import hosts
-from shellgate_policy.analysis.files import ACCESSES, Files, absolute, name_globs
-from shellgate_policy.analysis.identity import trusted_folders
-from shellgate_policy.catalog.catalog import common_variables
+from shellgate_policy.actions import Action, Effect, Opaque, Read
+from shellgate_policy.analysis import hosts, texts
+from shellgate_policy.analysis.files import (
+    ACCESSES,
+    WRITING,
+    Files,
+    absolute,
+    matched,
+    name_globs,
+    repository,
+)
 from shellgate_policy.catalog.describe import Description
-from shellgate_policy.catalog.entries import FINAL, Kind, Role, Use, role_for, with_effects
+from shellgate_policy.catalog.entries import FINAL, Kind, Role, Style, Use, with_effects
 from shellgate_policy.catalog.languages.find import FOUND
-from shellgate_policy.catalog.printed import Selected, is_word
+from shellgate_policy.catalog.printed import Selected, is_word, with_words
 from shellgate_policy.shell.commands import Command
 from shellgate_policy.shell.unknowns import known_start
 from shellgate_policy.values import Span, Unknown, Value, shown
@@ -21,9 +27,10 @@ from shellgate_policy.values import Span, Unknown, Value, shown
 STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
 _TRANSFERS = frozenset({Kind.COPY, Kind.MOVE, Kind.LINK})
 _REMOTES = {Kind.SOURCE: Kind.READ_TREE, Kind.TARGET: Kind.WRITE_TREE, Kind.LOCATION: Kind.PATH}
-_CHANGING = frozenset({Kind.WRITE, Kind.WRITE_TREE, Kind.EDIT, Kind.DELETE, Kind.DELETE_TREE, Kind.INTO})
+_CHANGING = WRITING | {Kind.INTO}
 _LOOKED_IN = frozenset({Kind.LIST, Kind.READ, Kind.READ_TREE, Kind.SEARCH})
 _STARTING = FINAL | {Kind.PROGRAM}
+_INLINE = "it runs inline code, which cannot be checked; put the code in a file in the workspace"
 _PREPARING = frozenset({Kind.TEXT, Kind.FILTER, Kind.CHDIR, Kind.ASSIGN})
 
 
@@ -47,10 +54,11 @@ class Trace:
         self.altered = False
         self.actions: list[Action] = []
         self.starts: list[Start] = []
+        self.unsafe: list[tuple[Value, Span]] = []
         self.scope = command.scope
         """After its own changes of folder and variables."""
         self.names_project = False
-        self._files = files
+        self.files = files
         self._named: tuple[str, ...] = ()
 
     def follow_all(self) -> None:
@@ -61,8 +69,6 @@ class Trace:
                 use = use._replace(value=self.scope.inherited.get("HOME", "/") + use.value[1:])
             if use.role.kind not in _PREPARING:
                 self.follow(use)
-        if self.scope.changed:
-            self._judge_variables()
 
     def span(self, position: int) -> Span:
         return self.command.spans[position] if position else self.command.span
@@ -73,10 +79,17 @@ class Trace:
     def doubt(self, caveat: str) -> None:
         self.caveat = self.caveat or caveat
 
+    @property
+    def starts_command(self) -> bool:
+        return any(start.use.role.kind == Kind.COMMAND for start in self.starts)
+
+    def has_style(self, style: Style) -> bool:
+        return self.description.entry is not None and style in self.description.entry.style
+
     def found(self, source: str, *, skips_hidden: bool = False) -> Unknown:
         """A value for the paths below those that the run looks in."""
         spelled = [use.value for use in self.description.uses if use.role.kind in _LOOKED_IN] or ["."]
-        roots = [self._absolute(path) for path in spelled]
+        roots = [self.absolute(path) for path in spelled]
         if not all(isinstance(root, str) or root.below for root in roots):
             return Unknown(source)
         below = tuple(path for root in roots for path in ((root,) if isinstance(root, str) else root.below))
@@ -98,7 +111,7 @@ class Trace:
             if use.role.kind == Kind.FILTER:
                 filters.append(use.value)
             elif use.role.kind == Kind.CHDIR:
-                folder = self._absolute(use.value)
+                folder = self.absolute(use.value)
                 self.actions.append(Read(folder, self.span(use.position), names_only=True))
                 self.scope = replace(self.scope, cwd=folder)
             elif use.role.kind == Kind.ASSIGN:
@@ -116,10 +129,10 @@ class Trace:
 
     def follow(self, use: Use, variable: str = "") -> None:
         kind = use.role.kind
-        for value in _parts(use.role, self.found("{}") if use.value is FOUND else use.value):
+        for value in texts.parts(use.role, self.found("{}") if use.value is FOUND else use.value):
             if kind == Kind.PROJECT and value in STANDARD_INPUT:
                 self._follow_value(Kind.CODE, value, self.span(use.position))
-            elif kind in _STARTING and (kind != Kind.SCRIPT or _is_stream(value)):
+            elif kind in _STARTING and (kind != Kind.SCRIPT or texts.is_stream(value)):
                 self.starts.append(Start(use._replace(value=value), variable))
             else:
                 self._follow_value(kind, value, self.span(use.position))
@@ -136,9 +149,11 @@ class Trace:
             self._access(kind, value, span)
         elif kind == Kind.PATH:
             self._free(value, span)
+        elif kind == Kind.REVISION:
+            self._revision(value, span)
         elif kind in (Kind.PROJECT, Kind.SCRIPT):
             self.names_project |= kind == Kind.SCRIPT
-            self.project(_project_path(value) if kind == Kind.PROJECT else value, span)
+            self.project(texts.project_path(value) if kind == Kind.PROJECT else value, span)
         elif kind == Kind.OVERWRITE:
             self._overwrite(value, span)
         elif kind in _TRANSFERS:
@@ -147,29 +162,58 @@ class Trace:
             self._remote(kind, value, span)
         elif kind in (Kind.URL, Kind.HOST):
             self._reach(value, span)
+        elif kind == Kind.PASTED:
+            self._pasted(value, span)
         elif kind == Kind.CODE:
-            self.doubt(
-                "it runs inline code, which cannot be checked; put the code in a file in the workspace"
-            )
-        elif kind == Kind.UNSAFE:
-            self.doubt(f"`{shown(value)}` changes what it does in ways that cannot be followed")
+            self.doubt(_INLINE)
+        elif kind in (Kind.UNSAFE, Kind.OPAQUE):
+            self._unsafe(value, span, runs_code=kind == Kind.OPAQUE)
+
+    def _unsafe(self, value: Value, span: Span, *, runs_code: bool = False) -> None:
+        self.doubt(f"`{shown(value)}` changes what it does in ways that cannot be followed")
+        self.unsafe.append((value, span))
+        if runs_code:
+            self.actions.append(unknown_code(f"`{shown(value)}` can make it run any command", span))
+
+    def _pasted(self, value: Value, span: Span) -> None:
+        if not isinstance(value, str):
+            if not is_word(value):
+                self._unsafe(value, span, runs_code=True)
+        elif texts.has_shell_syntax(value):
+            self._unsafe(value, span, runs_code=True)
+        elif texts.has_loading_option(value) or not all(
+            path[0] != "~" and self.files.in_workspace(self.absolute(path)) for path in texts.far_paths(value)
+        ):
+            self._unsafe(value, span)
+        elif not hosts.is_url(value):
+            self._free(value, span)
 
     def _access(self, kind: Kind, path: Value, span: Span) -> None:
         if path in ("", "-"):
             return
         if kind in _CHANGING and path not in ("/dev/null", "/dev/stdout", "/dev/stderr"):
             self._changes_files()
-        self.actions += self._files.access(kind, self._absolute(path), span, self._named)
+        is_pattern = kind != Kind.LIST and self._is_pattern(path)
+        path = matched(shown(path), self.scope.cwd) if is_pattern else self.absolute(path)
+        self.actions += self.files.access(kind, path, span, self._named)
+
+    def _is_pattern(self, path: Value) -> bool:
+        return isinstance(path, str) and ("*" in path or "?" in path) and self.has_style(Style.GLOBS)
 
     def _changes_files(self) -> None:
         if Effect.READS_ONLY in self.effects:
             self.add(Effect.WRITES)
 
     def project(self, spelled: Value, span: Span) -> None:
-        path = self._absolute(spelled)
-        self.actions += self._files.access(Kind.READ, path, span)
+        if isinstance(spelled, Unknown) and spelled.numeric:
+            spelled = "."
+        elif texts.is_module_url(spelled):
+            self._unsafe(spelled, span)
+            return
+        path = self.absolute(spelled)
+        self.actions += self.files.access(Kind.READ, path, span)
         self.add(Effect.RUNS_PROJECT_CODE)
-        if not self._files.in_workspace(path) and not self._files.is_built(path):
+        if not self.files.in_workspace(path) and not self.files.is_built(path):
             self.doubt(f"it runs code from `{shown(spelled)}`, which is not known to be in the workspace")
 
     def _free(self, argument: Value, span: Span) -> None:
@@ -183,37 +227,55 @@ class Trace:
             elif self._looks_like_path(path := hosts.local_path(text) or text):
                 self._access(Kind.READ, path, span)
 
+    def _revision(self, value: Value, span: Span) -> None:
+        """`REVISION`, `REVISION:PATH` or a path, as git takes them."""
+        text = value if isinstance(value, str) else with_words(value, "\0")
+        revision, colon, path = (text or "").rpartition(":")
+        if text is None or (colon and "\0" in path):
+            self._free(value, span)
+        elif not colon:
+            self._free(text.replace("\0", "x"), span)
+        elif not path.startswith(("!", "^", "(exclude")):
+            self._free(text, span)
+            path = path.partition(")")[2] if path.startswith("(") else path
+            path = path if revision else path.lstrip("/")
+            if not path.startswith(("./", "../")):
+                path = os.path.join(repository(self.scope.cwd) or "", path)
+            self._access(Kind.READ, path, span)
+
     def _looks_like_path(self, text: Value) -> bool:
         if not isinstance(text, str) or ".." in text.split("/"):
             return True
         if not text or text.startswith("-"):
             return False
+        if self._is_pattern(text):
+            return True
         if text.startswith("/"):
             # `/api/users` and `/pattern/` are not paths on this machine.
             return os.path.lexists("/" + text.lstrip("/").partition("/")[0])
-        return self._files.may_exist(self._absolute(text.partition("/")[0]))
+        return self.files.may_exist(self.absolute(text.partition("/")[0]))
 
     def _overwrite(self, value: Value, span: Span) -> None:
         if not isinstance(value, str):
             is_path = not is_word(value)
         else:
             # A tracked file that was deleted is not on disk, but restoring it loses nothing.
-            is_path = bool(set(value) & set("*?[:")) or self._files.may_exist(self._absolute(value))
+            is_path = bool(set(value) & set("*?[:")) or self.files.may_exist(self.absolute(value))
         if is_path:
             self.add(Effect.DESTRUCTIVE)
-            self._access(Kind.WRITE, value, span)
+            self._access(Kind.REWRITE, value, span)
 
-    def _absolute(self, path: Value) -> Value:
+    def absolute(self, path: Value) -> Value:
         return absolute(path, self.scope.cwd)
 
     def _transfer(self, kind: Kind, source: Value, span: Span) -> None:
         uses = self.description.uses
         into = next((use for use in uses if use.role.kind == Kind.INTO), Use(Role(Kind.INTO), "."))
-        folder = self._absolute(into.value)
+        folder = self.absolute(into.value)
         if isinstance(folder, str) and (into.flag or sum(use.role.kind == kind for use in uses) > 1):
             folder = os.path.join(folder, "")
         self._changes_files()
-        self.actions += self._files.transfer(kind, source, folder, self.scope.cwd, span)
+        self.actions += self.files.transfer(kind, source, folder, self.scope.cwd, span)
 
     def _remote(self, kind: Kind, value: Value, span: Span) -> None:
         if (path := hosts.local_path(value)) is not None:
@@ -234,70 +296,6 @@ class Trace:
             self.add(Effect.NETWORK)
             self.actions.append(hosts.from_url(url, span))
 
-    def _judge_variables(self) -> None:
-        entry = self.description.entry
-        every_program, launchers = common_variables()
-        tables = [entry.env, every_program] if entry else [every_program]
-        if self.effects - {Effect.READS_ONLY} or not entry or entry.commands or entry.name != self._program():
-            tables.append(launchers)
-        for name, value in self.scope.changed.items():
-            if value == self.scope.inherited.get(name) or (value in (None, "/dev/null") and name != "PATH"):
-                continue
-            role = next((role for table in tables if (role := role_for(name, table))), None)
-            if name == "PATH" and isinstance(value, str):
-                self._judge_search_path(value)
-            elif role and (role.kind == Kind.UNSAFE or value is None):
-                self._disguised(f"`{name}` is changed, which can alter what it runs")
-            elif role and value:
-                self.follow(Use(role, value), name)
 
-    def _program(self) -> Value:
-        return self.description.invocation.program
-
-    def _judge_search_path(self, search_path: str) -> None:
-        trusted = trusted_folders(self.scope.inherited)
-        for folder in search_path.split(":"):
-            if folder in trusted or folder in self.scope.inherited.get("PATH", "").split(":"):
-                continue
-            reason = f"`PATH` is changed, so it may be a program from `{folder or '.'}`"
-            if self._files.in_workspace(self._absolute(folder or ".")):
-                self.disguise, self.altered = self.disguise or reason, True
-                self.add(Effect.RUNS_PROJECT_CODE)
-            else:
-                self._disguised(reason)
-
-    def _disguised(self, reason: str) -> None:
-        self.disguise, self.altered = self.disguise or reason, True
-        self.doubt(reason)
-
-
-def _is_stream(script: Value) -> bool:
-    """Whether it may be a pipe instead of a file, as `<(...)` is."""
-    if not isinstance(script, str):
-        return not script.below
-    return script == "-" or os.path.normpath(script).lstrip("/").startswith(("dev/fd/", "dev/std", "proc/"))
-
-
-def _parts(role: Role, value: Value) -> Iterator[Value]:
-    if not role.part:
-        yield value
-    elif not isinstance(value, str):
-        yield Unknown(value.source)
-    elif role.part == "each":
-        yield from filter(None, value.split(role.separator))
-    elif role.part == "stem":
-        yield from (value, value.rpartition(role.separator)[0])
-    elif role.part == "before":
-        yield value.partition(role.separator)[0]
-    elif role.separator in value:
-        yield value.partition(role.separator)[2]
-    elif role.separator != "@":
-        yield value
-
-
-def _project_path(value: Value) -> Value:
-    """Without the test's name (`a.py::test`) or Go's wildcard (`./pkg/...`)."""
-    if not isinstance(value, str):
-        return value
-    path = value.partition("::")[0]
-    return (path.removesuffix("...").rstrip("/") or path[:1]) if path.endswith("...") else path
+def unknown_code(reason: str, span: Span) -> Opaque:
+    return Opaque(f"{reason}. Spell the command out", span, unreadable=False)

@@ -14,11 +14,13 @@ from shellgate_policy.catalog.entries import (
     Role,
     Style,
     Use,
-    role_for,
+    look_up,
 )
+from shellgate_policy.catalog.printed import CompilerFlags, with_numbers, with_words
 from shellgate_policy.values import Unknown, Value
 
 _FREE = Role(Kind.PATH)
+_WHOLE_WORDS = frozenset({Style.WORDS, Style.GO})
 _OFF = frozenset({"false", "f", "0", "no", "off"})
 
 
@@ -30,7 +32,7 @@ class Operand(NamedTuple):
 
 
 def _is_plain(value: Unknown) -> bool:
-    return value.numeric or bool(value.below)
+    return value.numeric or bool(value.below) or with_words(value, "") is not None
 
 
 def may_be_flag(value: Value) -> bool:
@@ -120,6 +122,8 @@ class Arguments:
                 self._record("-" + letter, self.entry.flags.get("-" + letter), None)
 
     def _unknown(self, word: Unknown) -> None:
+        if isinstance(word, CompilerFlags) and Style.COMPILER in self.entry.style:
+            return
         if not self._flags_ended and may_be_flag(word):
             if self._flag_with_unknown_value(word):
                 return
@@ -138,21 +142,23 @@ class Arguments:
 
     def _flag_with_unknown_value(self, word: Unknown) -> bool:
         name, equals, start = word.prefix.partition("=")
+        numeric = with_numbers(word, "") == word.prefix
         if not equals or name not in self.entry.flags:
-            if self.entry.style & {Style.WORDS, Style.GO}:
+            if self.entry.style & _WHOLE_WORDS and not (numeric and len(word.prefix) == 2):
                 return False
             name, start = word.prefix[:2], word.prefix[2:]
-            if not start:  # an empty value would make the flag take the next word
+            if not start and not numeric:  # an empty value would make the flag take the next word
                 return False
         spec = self.entry.flags.get(name)
         if spec is None or not spec.roles:
             return False
-        self._record(name, spec, Unknown(word.source, start, word.splits))
+        value = Unknown(word.source, start, word.splits, numeric=numeric and not start, several=word.several)
+        self._record(name, spec, value)
         return True
 
     def _positional(self, word: Value) -> None:
         entry, position = self.entry, self._next - 1
-        role = role_for(word if isinstance(word, str) else word.prefix, entry.matching)
+        role = look_up(word if isinstance(word, str) else word.prefix, entry.matching)
         if entry.commands and not self.placed:
             # After a flag that is not known, this word may be its value and the next the subcommand.
             unsure = self.doubt and any(
@@ -191,7 +197,7 @@ class Arguments:
             word = word[1:]
         name, equals, value = word.partition("=")
         attached = value if equals else None
-        clusters = not name.startswith("--") and not entry.style & {Style.WORDS, Style.GO}
+        clusters = not name.startswith("--") and entry.style.isdisjoint(_WHOLE_WORDS)
         if name in entry.flags and not (clusters and equals and len(name) == 2):
             self._record(name, entry.flags[name], attached)
         elif word[1:].isdecimal() and "-NUM" in entry.flags:
@@ -252,7 +258,7 @@ class Arguments:
         while not spec.optional and len(values) < len(spec.roles) and self._next < len(self._argv):
             values.append((self._take(), self._next - 1))
         for role, (value, position) in zip(spec.roles, values, strict=False):
-            if isinstance(value, Unknown) and may_be_many(value):
+            if isinstance(value, Unknown) and (may_be_many(value) or (value.splits and value.several)):
                 self._doubt(f"`{value.source}` is not quoted, and may turn into flags")
             arguments = self._take_rest() if role.kind in LAUNCHING else ()
             self.uses.append(Use(role, value, position, arguments, spec.name))

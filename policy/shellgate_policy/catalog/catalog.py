@@ -9,9 +9,9 @@ from typing import Generic, TypeVar
 
 from shellgate_policy import yamlfile
 from shellgate_policy.actions import Invocation
-from shellgate_policy.catalog import load, notation
+from shellgate_policy.catalog import load
 from shellgate_policy.catalog.describe import Description, describe, free_invocation
-from shellgate_policy.catalog.entries import LAUNCHING, Entry, Kind, Role
+from shellgate_policy.catalog.entries import LAUNCHING, Entry, Kind
 from shellgate_policy.values import Value
 
 PROGRAMS_FOLDER = os.path.join(os.path.dirname(__file__), "programs")
@@ -90,17 +90,10 @@ class Catalog:
             depth += 1
         if entry.grant is None:
             return None
-        # A grant that stopped short of a subcommand would cover every one of them.
-        count = depth + max(entry.grant, bool(entry.commands))
+        # A grant should name the subcommand, unless a subcommand acts without a further one (`git stash`).
+        complete = 0 < depth == len(words) and bool(entry.behaviour.effects)
+        count = depth + max(entry.grant, bool(entry.commands) and not complete)
         return count if count <= len(words) and all(isinstance(word, str) for word in words[:count]) else None
-
-
-@cache
-def common_variables() -> tuple[Mapping[str, Role], Mapping[str, Role]]:
-    """The roles of variables for every program, and for those that may start others."""
-    document = yamlfile.load(os.path.join(os.path.dirname(__file__), "environment.yaml"))
-    found = load.sections(document, ("every_program", "launchers"))
-    return notation.roles_by_name(found["every_program"]), notation.roles_by_name(found["launchers"])
 
 
 @cache

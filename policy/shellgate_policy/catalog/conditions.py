@@ -1,15 +1,18 @@
 """Applies an entry's `when` items to the flags and operands that were given."""
 
+import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from shellgate_policy.catalog.entries import Behaviour, Condition, Entry, FlagSpec, FlagTest, with_effects
-from shellgate_policy.catalog.printed import is_word
+from shellgate_policy.catalog.printed import is_word, with_words
 from shellgate_policy.values import Value
 
 # Ordered, so that `min` is "and" and `max` is "or".
 _NO, _MAYBE, _YES = range(3)
+_ACCUMULATING = ("touches", "implies", "roles")
+_LETTER = re.compile(r"(?:\[[^\]]*\]|[^\[A-Za-z])*+[A-Za-z]")
 
 
 class Given(NamedTuple):
@@ -22,6 +25,8 @@ def settle(
 ) -> tuple[Behaviour, bool]:
     """How the entry behaves, and whether an unknown value leaves that open."""
     behaviour, uncertain = entry.behaviour, False
+    if not entry.conditions:
+        return behaviour, uncertain
     names = {spec.name for spec, _ in given}
     for condition in entry.conditions:
         if condition.needs and condition.needs.isdisjoint(names):
@@ -35,13 +40,12 @@ def settle(
 
 
 def _changed(behaviour: Behaviour, condition: Condition) -> Behaviour:
-    changed = behaviour._replace(**condition.changes)
-    return changed._replace(
-        effects=with_effects(changed.effects, condition.adds),
-        touches=behaviour.touches + condition.changes.get("touches", ()),
-        implies=behaviour.implies + condition.changes.get("implies", ()),
-        roles=behaviour.roles + condition.changes.get("roles", ()),
-    )
+    changes = dict(condition.changes)
+    for key in changes.keys() & _ACCUMULATING:
+        changes[key] = getattr(behaviour, key) + changes[key]
+    if condition.adds:
+        changes["effects"] = with_effects(changes.get("effects", behaviour.effects), condition.adds)
+    return behaviour._replace(**changes)
 
 
 def _holds(
@@ -52,9 +56,10 @@ def _holds(
         holds = min(holds, max((fit for test in tests for fit in _fits(test, given)), default=_NO))
         if holds == _NO:
             return _NO
-    for test in condition.without:
-        # The last of several values wins, so one that differs (`-X GET -X DELETE`) is enough.
-        holds = min(holds, _YES - min(_fits(test, given), default=_NO))
+    for name in {test.name for test in condition.without}.intersection(spec.name for spec, _ in given):
+        # Any of several values may count, so one that is not listed (`-X GET -X PUT`) is enough.
+        fits = zip(*(_fits(test, given) for test in condition.without if test.name == name), strict=True)
+        holds = min(holds, _YES - min(map(max, fits), default=_NO))
     if condition.arg:
         holds = min(holds, _any_matches([*operands, *rest], condition.arg))
     if condition.first:
@@ -83,8 +88,13 @@ def _any_matches(values: Sequence[Value], globs: Sequence[str]) -> int:
 def _matches(value: Value, glob: str) -> int:
     if isinstance(value, str):
         return _YES if fnmatchcase(value, glob) else _NO
-    if is_word(value) and (".." in glob or glob.startswith(("/", ".", "+", ":"))):
+    if value.numeric and _LETTER.match(glob):
         return _NO
+    if ".." in glob or glob.startswith(("/", ".", "+", ":")):
+        # No plain word looks like that, so only the text around one can.
+        samples = [with_words(value, word) for word in ("", "x")]
+        if is_word(value) or not any(each is None or fnmatchcase(each, glob) for each in samples):
+            return _NO
     fixed = glob.partition("*")[0].partition("?")[0].partition("[")[0]
     return _MAYBE if value.splits or fixed.startswith(value.prefix) or value.prefix.startswith(fixed) else _NO
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from shellgate_policy.actions import Effect, Flag, Invocation
-from shellgate_policy.catalog.arguments import Arguments, may_be_flag, may_be_many, split_freely
+from shellgate_policy.catalog.arguments import Arguments, Operand, may_be_flag, may_be_many, split_freely
 from shellgate_policy.catalog.conditions import settle
 from shellgate_policy.catalog.entries import (
     FINAL,
@@ -19,6 +19,7 @@ from shellgate_policy.catalog.entries import (
 )
 from shellgate_policy.catalog.languages import read_code
 from shellgate_policy.catalog.languages.find import FindExpression
+from shellgate_policy.shell.unknowns import known_start
 from shellgate_policy.values import Unknown, Value, shown
 
 _FREE = Role(Kind.PATH)
@@ -33,6 +34,10 @@ class Description(NamedTuple):
     """Of the innermost subcommand."""
     in_doubt: bool = False
     """The arguments may have been split wrongly."""
+
+    @property
+    def is_subcommand(self) -> bool:
+        return self.entry is not None and self.entry.name != self.invocation.program
 
 
 def describe(entry: Entry, argv: Sequence[Value], *, piped: bool = False) -> Description:
@@ -78,7 +83,8 @@ def free_invocation(program: Value, arguments: Sequence[Value]) -> Invocation:
 
 
 def _open_ended(words: Sequence[Value]) -> bool:
-    return any(isinstance(word, Unknown) and (may_be_flag(word) or may_be_many(word)) for word in words)
+    unknown = [word for word in words if isinstance(word, Unknown)]
+    return bool(unknown) and any(may_be_flag(word) or may_be_many(word) for word in unknown)
 
 
 def _describe_find(entry: Entry, argv: Sequence[Value]) -> Description:
@@ -151,9 +157,8 @@ def _invocation(
     entry: Entry, arguments: Arguments, behaviour: Behaviour, uncertain: bool, uses: Sequence[Use]
 ) -> Invocation:
     rest_words, rest_flags = split_freely(arguments.rest)
-    # An operand such as `+nightly` or `CC=clang` may come anywhere, so it must not displace the others.
-    operands = sorted(arguments.operands, key=lambda operand: _is_setting(operand.role))
-    words = (*arguments.subcommands, *(operand.value for operand in operands), *rest_words)
+    operands = sorted(arguments.operands, key=_is_setting) if arguments.entry.matching else arguments.operands
+    words = (*arguments.subcommands, *[operand.value for operand in operands], *rest_words)
     if arguments.unknown_subcommand and (arguments.doubt or _redefines(entry, uses)):
         words = (*arguments.subcommands, Unknown(shown(operands[0].value), splits=True))
     flags = (*arguments.flags, *map(Flag, behaviour.implies), *rest_flags)
@@ -161,8 +166,10 @@ def _invocation(
     return Invocation(entry.name, words, flags, open_ended)
 
 
-def _is_setting(role: Role | None) -> bool:
-    return role is not None and role.kind == Kind.ASSIGN
+def _is_setting(operand: Operand) -> bool:
+    """One such as `+nightly` or `CC=clang` may come anywhere, so it must not displace the others."""
+    start = known_start(operand.value)
+    return operand.role is not None and ("=" in start or start.startswith("+"))
 
 
 def _redefines(entry: Entry, uses: Sequence[Use]) -> bool:

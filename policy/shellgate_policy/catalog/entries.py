@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from enum import StrEnum
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from shellgate_policy.actions import Effect
 from shellgate_policy.values import Value
+
+_Item = TypeVar("_Item")
 
 
 class Kind(StrEnum):
@@ -21,6 +23,7 @@ class Kind(StrEnum):
     WRITE = "write"
     WRITE_TREE = "write-tree"
     EDIT = "edit"
+    REWRITE = "rewrite"
     OVERWRITE = "overwrite"
     DELETE = "delete"
     DELETE_TREE = "delete-tree"
@@ -29,11 +32,13 @@ class Kind(StrEnum):
     LINK = "link"
     INTO = "into"
     PATH = "path"
+    REVISION = "revision"
     PROJECT = "project"
     SCRIPT = "script"
     CODE = "code"
     SHELL = "shell"
     COMMAND = "command"
+    SUBCOMMAND = "subcommand"
     TOOL = "tool"
     PROGRAM = "program"
     MODULE = "module"
@@ -44,11 +49,14 @@ class Kind(StrEnum):
     LOCATION = "location"
     CHDIR = "chdir"
     ASSIGN = "assign"
+    SEARCH_PATH = "search-path"
+    PASTED = "pasted"
     UNSAFE = "unsafe"
+    OPAQUE = "opaque"
 
 
 LAUNCHING = frozenset({Kind.COMMAND, Kind.TOOL, Kind.MODULE})
-FINAL = LAUNCHING | {Kind.SCRIPT, Kind.SHELL}
+FINAL = LAUNCHING | {Kind.SCRIPT, Kind.SHELL, Kind.SUBCOMMAND}
 """An operand of these kinds takes all later arguments with it."""
 
 
@@ -61,6 +69,8 @@ class Style(StrEnum):
     ORDERED = "ordered"
     OPEN = "open"
     BUNDLED = "bundled"
+    GLOBS = "globs"
+    COMPILER = "compiler"
 
 
 class Output(StrEnum):
@@ -71,7 +81,12 @@ class Output(StrEnum):
     LINES = "lines"
     WORD = "word"
     NUMBER = "number"
+    NUMBERS = "numbers"
+    FEWER_CHARACTERS = "fewer-characters"
+    COMPILER_FLAGS = "compiler-flags"
     GO_SETTING = "go-setting"
+    PARENT = "parent"
+    NAME = "name"
     TEMP = "temp"
     REPOSITORY = "repository"
 
@@ -79,9 +94,11 @@ class Output(StrEnum):
 class Language(StrEnum):
     AWK = "awk"
     BASH = "bash"
+    FD = "fd"
     FIND = "find"
     GIT = "git"
     JQ = "jq"
+    PERL = "perl"
     SED = "sed"
     SH = "sh"
     XARGS = "xargs"
@@ -140,6 +157,8 @@ class Behaviour(NamedTuple):
     prints: Output = Output.UNKNOWN
     caveat: str = ""
     harmless: bool = False
+    interactive: bool = False
+    other_variables: Role | None = None
     touches: tuple[Use, ...] = ()
     implies: tuple[str, ...] = ()
     roles: tuple[tuple[str, Role], ...] = ()
@@ -183,11 +202,14 @@ class Entry(NamedTuple):
     """Every kind that an operand may have."""
 
 
-def role_for(name: str, roles: Mapping[str, Role]) -> Role | None:
-    """The role under that exact name, else under the first glob that fits."""
-    if name in roles:
-        return roles[name]
-    return next((role for glob, role in roles.items() if fnmatchcase(name, glob)), None)
+def look_up(name: str, items: Mapping[str, _Item]) -> _Item | None:
+    """The item under that exact name, else under the first glob that fits."""
+    if name in items:
+        return items[name]
+    for glob, item in items.items():
+        if fnmatchcase(name, glob):
+            return item
+    return None
 
 
 def with_effects(effects: frozenset[Effect], more: frozenset[Effect]) -> frozenset[Effect]:

@@ -31,6 +31,8 @@ _BEHAVIOUR: dict[str, Callable[[Node], Any]] = {
     "prefers_input": Node.boolean,
     "caveat": Node.text,
     "harmless": Node.boolean,
+    "interactive": Node.boolean,
+    "other_variables": lambda node: notation.role(node.text(), node),
     "touches": notation.touches,
 }
 _ENTRY_KEYS = (

@@ -1,8 +1,11 @@
 """Unknown values about which more is known, because the catalog says what printed them."""
 
+import re
 from dataclasses import dataclass
 
 from shellgate_policy.values import Unknown, Value
+
+_CHANGES_MEANING = re.compile(r"^[-/]|\s|\.\./|/\.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +19,11 @@ class Selected(Unknown):
     only_words: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class CompilerFlags(Unknown):
+    """The flags that an installed library asks to be built with."""
+
+
 def some_word(source: str, cwd: Value) -> Unknown:
     """Plain words, which as paths could only name visible files below the folder."""
     if not isinstance(cwd, str):
@@ -25,3 +33,22 @@ def some_word(source: str, cwd: Value) -> Unknown:
 
 def is_word(value: Unknown) -> bool:
     return value.numeric or (isinstance(value, Selected) and value.only_words)
+
+
+def with_numbers(value: Unknown, number: str) -> str | None:
+    """A sample of text in which only numbers are unknown: `-j$(nproc)`."""
+    if value.parts and all(isinstance(p, str) or (p.numeric and not p.several) for p in value.parts):
+        return _filled(value, number)
+    return None
+
+
+def with_words(value: Unknown, word: str) -> str | None:
+    """A sample of plain words joined to text that makes no flag or hidden path of them: `$base..HEAD`."""
+    if not value.parts or value.prefix.startswith("."):
+        return None
+    plain = (not _CHANGES_MEANING.search(p) if isinstance(p, str) else is_word(p) for p in value.parts)
+    return _filled(value, word) if all(plain) else None
+
+
+def _filled(value: Unknown, filling: str) -> str:
+    return "".join(part if isinstance(part, str) else filling for part in value.parts)

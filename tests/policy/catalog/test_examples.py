@@ -5,32 +5,18 @@ from pathlib import Path
 import pytest
 
 from shellgate_policy import yamlfile
+from shellgate_policy.analysis.examples import wrong_examples
 from shellgate_policy.catalog import load
 from shellgate_policy.catalog.catalog import PROGRAMS_FOLDER, Catalog
-from tests.support.facts import facts_of, read_examples
 
 FILES = sorted(Path(PROGRAMS_FOLDER).glob("*.yaml"))
 each_file = pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
 
 
-@pytest.fixture(scope="module")
-def workspace(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("examples").resolve() / "project"
-    folder.mkdir()
-    return folder
-
-
 @each_file
-def test_examples_hold(file, workspace):
-    examples = read_examples(file)
-    assert examples
-    wrong = [
-        f"{command} => {', '.join(sorted(found))}\n    but the example says {', '.join(sorted(expected))}"
-        for command, expected in examples
-        if (found := facts_of(command, workspace)) != expected
-    ]
-    if wrong:
-        pytest.fail("\n".join(wrong), pytrace=False)
+def test_examples_hold(file):
+    assert " => " in file.read_text()
+    assert [str(error) for error in wrong_examples(str(file), Catalog())] == []
 
 
 @each_file

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from shellgate_policy.analysis.examples import parse_facts, wrong_examples
 from shellgate_policy.catalog.catalog import Catalog
 from shellgate_policy.errors import PolicyError
-from tests.support.facts import facts_of, parse_facts, read_examples
+from tests.support.facts import facts_of
 
 MANUAL = Path(__file__).parents[3] / "docs/catalog.md"
 
@@ -19,10 +20,15 @@ def catalog_from(folder, text):
 
 def test_the_manual_s_example_holds(tmp_path):
     catalog = catalog_from(tmp_path, re.search(r"```yaml\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1])
-    examples = read_examples(tmp_path / "own.yaml")
-    assert [facts_of(command, tmp_path, catalog) for command, _ in examples] == [
-        facts for _, facts in examples
-    ]
+    assert wrong_examples(str(tmp_path / "own.yaml"), catalog) == []
+
+
+def test_a_wrong_example_is_reported_with_its_line(tmp_path):
+    text = "version: 1\nprograms: {a: writes}\nexamples: |\n  a => writes\n  a b => network\n  a\n"
+    catalog = catalog_from(tmp_path, text)
+    errors = wrong_examples(str(tmp_path / "own.yaml"), catalog)
+    assert [error.line for error in errors] == [5, 6]
+    assert "`a b` gives `writes`, not `network`" in str(errors[0])
 
 
 def test_an_own_entry_replaces_the_built_in_one_under_all_its_spellings(tmp_path):

@@ -7,7 +7,8 @@ from shellgate_policy.catalog.entries import Kind
 from shellgate_policy.catalog.languages.findings import Finding
 
 _HARMLESS = re.compile(
-    r"""(?:user\.(?:name|email)|(?:author|committer|color|advice|column|i18n|status|grep|gc)\..*
+    r"""(?:user\.(?:name|email)|(?:author|committer|color|advice|column|i18n|status|grep)\..*
+      | gc\.auto
       | core\.(?:quotepath|autocrlf|eol|safecrlf|filemode|ignorecase|abbrev|whitespace|longpaths|commentchar)
       | (?:commit|tag)\.gpgsign | init\.defaultbranch | safe\.directory | protocol\.version
       | diff\.(?:renames|renamelimit|noprefix|mnemonicprefix|algorithm|context|colormoved|relative)
@@ -16,7 +17,10 @@ _HARMLESS = re.compile(
     re.VERBOSE,
 )
 _COMMANDS = re.compile(
-    r"core\.(?:pager|editor|sshcommand|askpass|fsmonitor)|pager\..*|sequence\.editor|diff\.external"
+    r"""core\.(?:pager|editor|sshcommand|askpass|fsmonitor|gitproxy|alternaterefscommand) | pager\..*
+      | sequence\.editor | diff\.external | interactive\.difffilter | gpg\.(?:.*\.)?program
+      | .*\.(?:textconv|command|cmd|driver|clean|smudge|process|uploadpack|receivepack)""",
+    re.VERBOSE,
 )
 _SWITCHED_OFF = frozenset({"", "false", "0", "no", "off"})
 
@@ -28,7 +32,11 @@ def read(settings: Sequence[str]) -> Iterator[Finding]:
         if _COMMANDS.fullmatch(name):
             if value not in _SWITCHED_OFF:
                 yield Kind.SHELL, value
-        elif not _HARMLESS.fullmatch(name) or name == "gc.recentobjectshook":
+        elif not _HARMLESS.fullmatch(name):
             yield Kind.UNSAFE, setting
+            if name.startswith("url."):
+                yield Kind.URL, name.removeprefix("url.").rpartition(".")[0]
+            elif name.endswith(".proxy") and value:
+                yield Kind.URL, value
             if value.startswith("!"):
                 yield Kind.SHELL, value[1:]

@@ -10,16 +10,20 @@ programs:
       -p|--preserve-permissions -k|--keep-old-files -m|--touch -O|--to-stdout --exclude= --exclude-vcs
       -X|--exclude-from=read --strip-components= --no-same-owner --no-same-permissions --numeric-owner
       --owner= --group= --mtime= --sort= --format= --wildcards --overwrite --skip-old-files --totals
-      -I|--use-compress-program=shell --to-command=shell --checkpoint=? --checkpoint-action=unsafe
+      -I|--use-compress-program=shell --to-command=shell --checkpoint=? --checkpoint-action=opaque
+      --rsh-command=shell -F|--info-script|--new-volume-script=shell -P|--absolute-names -d|--diff|--compare
     args: text...
-    env: {TAR_OPTIONS TAPE: unsafe}
+    env: {TAR_OPTIONS: opaque, TAPE: unsafe}
     when:
       - {flag: -c -r -u, args: read-tree..., roles: -f=target -C=read-tree}
+      - {flag: -d, args: read-tree..., default: .}
+      - {flag: [-c -r -u, -C], arg: ".. ../* */../*", touches: opaque ..}
+      - {flag: [-x, -P], touches: write-tree /}
       - {flag: -x, without: -O, roles: -C=write-tree}
       - {flag: -x, without: -O -C, touches: write-tree .}
   zip:
     effects: writes
-    flags: -r|--recurse-paths -q|--quiet -v -j|--junk-paths -u|--update -y|--symlinks -X -D -x|--exclude= -NUM=
+    flags: -r|--recurse-paths -q|--quiet -v -j|--junk-paths -u|--update -y|--symlinks -X -D -x|--exclude= -NUM= -TT=shell
     args: write read-tree...
   unzip:
     effects: reads-only
@@ -33,19 +37,19 @@ programs:
     effects: reads-only
     flags: >-
       -c|--stdout|--to-stdout -d|--decompress|--uncompress -f|--force -k|--keep -l|--list -n|--no-name
-      -q|--quiet -t|--test -v|--verbose -NUM= --fast --best -T|--threads= -o=write
+      -q|--quiet -t|--test -v|--verbose -NUM= --fast --best -r|--recursive -T|--threads= -o=write
     args: edit...
     env: {GZIP BZIP* XZ_*: unsafe}
     when:
       - {flag: -d, args: edit(stem.)...}
-      - &only-reading {flag: -c -l -t, args: read...}
+      - &only-reading {flag: -c -l -t, args: read-tree...}
   gunzip bunzip2 unxz unzstd: {<<: *compressor, args: edit(stem.)..., when: [*only-reading]}
   7z|7za|7zz:
-    style: words
+    style: words globs
     global: -y -r -o=write-tree -t= -mx*
     commands:
       l t: {effects: reads-only, args: read text...}
-      a u: {effects: writes, args: write read-tree...}
+      a u: {effects: writes, args: write read-tree..., default: ., matching: {"@*": unsafe}}
       x e: {effects: writes, args: read text..., when: [{without: -o, touches: write-tree .}]}
 
 examples: |
@@ -54,10 +58,10 @@ examples: |
   tar xf a.tar -C vendor         => writes, read-tree a.tar, write-tree vendor
   tar -xf a.tar                  => writes, read-tree a.tar, write-tree .
   tar -cf host:a.tar src         => reads-only, network, host host, read-tree src
-  tar -xPf a.tar -C v            => writes, read-tree a.tar, write-tree v, caveat
+  tar -xPf a.tar -C v            => writes, read-tree a.tar, write-tree /, write-tree v
   zip -r a.zip src               => writes, write a.zip, read-tree src
   unzip -l a.zip                 => reads-only, read a.zip
   unzip -q a.zip -d out          => writes, read a.zip, write-tree out
-  gzip -dc a.gz                  => reads-only, read a.gz
+  gzip -dc a.gz                  => reads-only, read-tree a.gz
   gunzip a.gz                    => writes, read a.gz, write a.gz, read a, write a
   gzip -9 a                      => writes, read a, write a

@@ -8,35 +8,33 @@ shared:
     adds: publishes network
   - &installs {arg: "install install[:/_-]* *[:_-]install uninstall* reinstall", adds: installs}
   - &resets {arg: "*destroy* *nuke* *wipe* *[:_-]reset reset* *[:_-]drop drop*", adds: destructive}
-  - &targets {effects: runs-project-code, args: path..., grant: 1, when: [*releases, *installs, *resets]}
+  - &targets
+    effects: runs-project-code
+    args: path...
+    grant: 1
+    other_variables: pasted
+    when: [*releases, *installs, *resets]
   # A variable's value is pasted into recipes, and may be the very program that they run. So only values
   # without shell syntax, of variables that by custom hold no program, are let through.
   - &overrides
-    "*=*[;&|$`<>()\x01-\e]* *[$!]*=*": unsafe
-    "*=*-wrapper* *=*plugin* *=*-specs* *=*-B* *=*exec* *=*-Wl,* *=*@*": unsafe
-    # A path out of the project, at the start of the value or of a word in it.
-    "*=[/~]* *=*[!a-zA-Z0-9._*-][/~]* *=*../* *=*-[a-z]/*": unsafe
+    "*=*[;&|$`<>()\x01-\e]* *[$!]*=*": opaque
     "*=[0-9] *=[0-9][0-9] *=true *=false CC=gcc CC=clang CXX=g++ CXX=clang++": text
-    "CFLAGS=* CXXFLAGS=* CPPFLAGS=* LDFLAGS=* BUILD=* BUILD_TYPE=* CONFIG=* PROFILE=* MODE=*": path
-    "VERSION=* GOOS=* GOARCH=*": path
-    "ARGS=* TEST=* TESTS=* TESTARGS=* TEST_ARGS=* PKG=* PACKAGE=* TAGS=* T=* FILE=* FILTER=* NAME=*": path
+    "CFLAGS=* CXXFLAGS=* CPPFLAGS=* LDFLAGS=* BUILD=* BUILD_TYPE=* CONFIG=* PROFILE=* MODE=*": pasted(after=)
+    "VERSION=* PREFIX=* DESTDIR=* O=* OPT=* LDLIBS=* GOOS=* GOARCH=*": pasted(after=)
+    "ARGS=* TEST=* TESTS=* TESTARGS=* TEST_ARGS=* PKG=* PACKAGE=* TAGS=* T=* FILE=* FILTER=* NAME=*": pasted(after=)
+    "CC=* CXX=* LD=* AR=* SHELL=* MAKE=*": opaque
     "*=*": unsafe
 programs:
   make|gmake:
     <<: *targets
-    env:
-      MAKEFLAGS: unsafe
-      GNUMAKEFLAGS: unsafe
-      MFLAGS: unsafe
-      MAKEFILES: unsafe
-      MAKE: unsafe
-      SHELL: unsafe
+    # By custom these hold programs.
+    env: {MAKE SHELL RM CP INSTALL CPP AS FC NM RANLIB STRIP GO PYTHON PIP NODE NPM CARGO DOCKER: unsafe}
     flags: >-
       -C|--directory=chdir -f|--file|--makefile=project -I|--include-dir=project -j|--jobs=?
       -l|--load-average=? -k|--keep-going -B|--always-make -n|--dry-run|--just-print|--recon
       -s|--silent|--quiet -i|--ignore-errors -d --debug=? -p|--print-data-base -q|--question
       -r|--no-builtin-rules -R -S|--stop -w|--print-directory --no-print-directory -O|--output-sync=? --trace
-      --warn-undefined-variables -v|--version -E|--eval=code
+      --warn-undefined-variables -v|--version -E|--eval=opaque
     matching: *overrides
     when:
       - *releases
@@ -47,14 +45,14 @@ programs:
   cmake:
     effects: runs-project-code
     style: words
-    env: {CMAKE_BUILD_TYPE: text, CMAKE_BUILD_PARALLEL_LEVEL: text, CMAKE_GENERATOR: text, "CMAKE_*": unsafe}
     flags: >-
-      -S=project -B=write -G= -A= -D=path -U= -C=project -P=project -W* -L* -N --preset= --list-presets=?
+      -S=project -B=write -G= -A= -D=path -U= -E=opaque -C=project -P=project -W* -L* -N --preset= --list-presets=?
       --fresh --toolchain=project --log-level= --trace --trace-expand --no-warn-unused-cli --build
       -t|--target= --config= -j|--parallel=? --clean-first -v|--verbose --install=project --prefix=write
     args: project...
     matching: {"-j*": text, "-k": text, "-*": unsafe, "*=*": unsafe}
     when:
+      - {flag: "-D=*FLAGS* -D=*TOOLCHAIN_FILE* -D=CMAKE*_INCLUDE* -D=*_MODULE_PATH* -D=*_RULES_*", roles: -D=pasted}
       - {flag: --install -t=install* -t=uninstall, adds: installs}
       - {flag: -t=*deploy* -t=*publish* -t=upload*, adds: publishes network}
       - *installs
@@ -77,6 +75,7 @@ programs:
   ninja:
     <<: *targets
     flags: -C=chdir -f=project -j= -k= -l= -n -v|--verbose --quiet -d= -t=
+    when: [*releases, *installs, *resets, {flag: -t=browse -t=msvc, caveat: its tool starts other programs}]
 
   meson:
     effects: runs-project-code
@@ -115,6 +114,7 @@ programs:
     flags: >-
       -l|--list --summary -s|--show= --dump --evaluate --variables -n|--dry-run -q|--quiet -v|--verbose
       -u|--unsorted -f|--justfile=project -d|--working-directory=chdir --fmt --check --unstable
+      -c|--command=command
     style: ordered
     matching: &pasted {"*[;&|$`<>()\x01-\e]*": unsafe, "-*=*": path, <<: *overrides}
 
@@ -140,8 +140,8 @@ programs:
     global: -C|--cd=chdir -q|--quiet -v|--verbose -j|--jobs=
     commands:
       run|r: {<<: *targets, style: ordered, flags: -f|--force -n|--dry-run, matching: *pasted}
-      # A tool named before `--` is fetched; here it reads as an unknown program.
-      exec|x: {effects: runs-project-code, flags: -c|--command=shell, args: command}
+      # A tool named before `--` is fetched.
+      exec|x: {effects: runs-project-code, flags: -c|--command=shell, args: command, matching: {"*@*": unsafe}}
       tasks:
         effects: runs-project-code
         flags: &listing -J|--json --hidden -x|--extended --no-header -a|--all
@@ -158,17 +158,17 @@ programs:
 examples: |
   make -j4 -C build test V=1               => runs-project-code, list build
   make CC=clang CFLAGS='-O0 -g'            => runs-project-code
-  make CC=./x                              => runs-project-code, caveat
-  make SHELL=x                             => runs-project-code, caveat
-  make test ARGS='; rm -r src'             => runs-project-code, caveat
-  make --eval 'a:;id' a                    => runs-project-code, caveat
+  make CC=./x                              => runs-project-code, caveat, opaque
+  make SHELL=x                             => runs-project-code, caveat, opaque
+  make test ARGS='; rm -r src'             => runs-project-code, caveat, opaque
+  make --eval 'a:;id' a                    => runs-project-code, caveat, opaque
   make -f -                                => runs-project-code, caveat
   make install                             => runs-project-code, installs
   make docker-push                         => runs-project-code, network, publishes
   cmake -S . -B build -DCMAKE_BUILD_TYPE=Debug => runs-project-code, read ., write build
   cmake --build build --target install     => runs-project-code, installs, read build
   cmake -DCMAKE_C_COMPILER_LAUNCHER=x .    => runs-project-code, read ., caveat
-  cmake -E rm -rf src                      => runs-project-code, read rm, read src, caveat
+  cmake -E rm -rf src                      => runs-project-code, writes, read src, run rm, caveat, opaque
   ctest --test-dir build --output-on-failure => runs-project-code, read build
   ninja -C build                           => runs-project-code, list build
   bazel test //... --test_output=errors    => runs-project-code

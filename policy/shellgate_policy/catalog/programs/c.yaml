@@ -6,27 +6,28 @@ shared:
 programs:
   cc|gcc|clang|gcc-[0-9]*|clang-[0-9]* c++|g++|clang++|g++-[0-9]*|clang++-[0-9]* cpp gfortran:
     effects: writes
-    style: words
+    style: words compiler
     env:
       COMPILER_PATH: unsafe
       GCC_EXEC_PREFIX: unsafe
       CCC_OVERRIDE_OPTIONS: unsafe
       DEPENDENCIES_OUTPUT: write
-    # Left out, since they run or load other programs: -wrapper, -B, -specs, -Xclang, -Xlinker, -mllvm.
+    # Left out, since they run or load other programs: -B, -specs, -Xclang, -Xlinker, -mllvm.
     flags: >-
       -o=write -c -S -E -x= -v -w -s -P -C -H -dM -dD -pipe -ansi -pedantic -pedantic-errors -std=? --std=?
       -stdlib=? -O* -g* -D= -U= -I=list -L=list -l= -isystem=list -iquote=list -include=read -imacros=read -M
       -MM -MD -MMD -MP -MF=write -MT= -pthread -shared -static -static-* -rdynamic -pie -no-pie -nostdlib
       -nostdinc -nostartfiles -pg --coverage -save-temps -arch= -target|--target= -framework= -dumpversion
       -dumpmachine -print-* -m* -mllvm*=unsafe -W* -Wa,*=unsafe -Wp,*=unsafe -Wl,*=unsafe -Wl,--gc-sections
-      -Wl,--as-needed -Wl,--no-undefined -Wl,-z,relro -Wl,-z,now -Wl,-rpath* -f* -fplugin*=unsafe
+      -Wl,--as-needed -wrapper=opaque -Wl,--no-undefined -Wl,-z,relro -Wl,-z,now -Wl,-rpath* -Wl,-soname,*
+      -f* -fplugin*=unsafe
       -fpass-plugin*=unsafe -fmodule-mapper*=unsafe -fuse-ld=? -fsyntax-only -fdump-*=unsafe
       -fopt-info*=unsafe -fprofile-note*=unsafe -fdeps-*=unsafe -fdiagnostics-add-output*=unsafe -gen-*=unsafe
       -fdiagnostics-set-output*=unsafe -fcompare-debug*=unsafe
     args: read...
     matching: *argument-files
     when:
-      - {flag: "-Wl,-rpath*=?*,* -Wl,-rpath*=*@*", caveat: it passes further options to the linker}
+      - {flag: "-Wl,-rpath*=?*,* -Wl,-rpath*=*@* -Wl,-soname,*=*[,@]*", caveat: it passes further options to the linker}
       - {flag: -fuse-ld=*/* -f*=*/*, caveat: an option names a file that it may run or write}
 
   objdump|llvm-objdump:
@@ -74,7 +75,7 @@ programs:
     matching: *argument-files
     when:
       - {first: t tv, effects: reads-only, args: text read text...}
-      - {first: "*x*", caveat: the files that it would extract are not followed}
+      - {first: "*x*", args: text read text..., touches: write-tree .}
 
   pkg-config|pkgconf:
     effects: reads-only
@@ -82,8 +83,10 @@ programs:
       --cflags --cflags-only-I --libs --libs-only-l --libs-only-L --static --modversion --exists --list-all
       --variable= --atleast-version= --print-errors --print-requires
     args: text...
-    env: {PKG_CONFIG_PATH: text}
-    prints: unknown
+    env: {PKG_CONFIG_*: unsafe}
+    when:
+      - {without: --variable --list-all --modversion --print-requires, prints: compiler-flags}
+      - {arg: "*.pc */*", prints: unknown}
 
   clang-format|clang-format-*:
     <<: *inspects
@@ -126,19 +129,21 @@ programs:
     effects: runs-project-code
     style: go
     flags: >-
-      -batch -q|-quiet|-silent -nx|-n -nh -ex|-eval-command= -x|-command=project -args -c|-core=read -p|-pid=
+      -batch -q|-quiet|-silent -nx|-n -nh -ex|-eval-command= -x|-command=project -args=command
+      -c|-core=read -p|-pid=
     args: project path...
     when:
       - {flag: -p, adds: privileged}
-      # Anything but `run`, `bt` and `q`, letter by letter.
-      - {flag: "-ex=[!rbq]* -ex=?[!ut]* -ex=??[!n]* -ex=????*", caveat: its commands can run any code}
+      - flag: -ex
+        without: -ex=r -ex=run -ex=bt -ex=bt?full -ex=where -ex=q -ex=quit -ex=info?locals -ex=info?threads
+        caveat: its commands can run any code
       - {flag: -ex -x, first: "[!.]*", caveat: it may find the program on the PATH; start its name with ./}
-      - {without: -batch, caveat: it takes commands from its input}
+      - {without: -batch, caveat: it takes commands from its input, touches: script -}
 
 examples: |
   gcc -Wall -O2 -std=c11 -Iinclude -o app main.c -lm => writes, list include, read main.c, write app
   clang++ -fsanitize=address -c a.cpp -o ../a.o => writes, read a.cpp, write ../a.o
-  gcc -wrapper ./x a.c                     => writes, read a.c, read x, caveat
+  gcc -wrapper ./x a.c                     => writes, read a.c, caveat, opaque
   gcc -fplugin=./x.so a.c                  => writes, read a.c, caveat
   gcc -Wl,-plugin,x.so a.c                 => writes, read a.c, caveat
   gcc @options a.c                         => writes, read a.c, caveat

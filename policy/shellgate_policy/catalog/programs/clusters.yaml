@@ -124,7 +124,7 @@ examples: |
   helm lint chart                          => reads-only, read chart
   helm template app chart --post-renderer ./x => reads-only, read x, caveat
   helm uninstall app                       => network, destructive, publishes
-  terraform fmt -check                     => writes, read ., write .
+  terraform fmt -check                     => writes, read ., write ., write ./**
   terraform -chdir=infra plan -out=plan.bin => runs-project-code, network, list infra, write infra/plan.bin
   terraform apply -auto-approve            => network, publishes
   tofu destroy                             => network, destructive, publishes

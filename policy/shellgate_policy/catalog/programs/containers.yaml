@@ -67,7 +67,9 @@ programs:
       logs: *logs
       build: *builds
       run exec create: *runs
-      start stop restart kill pause unpause rename tag commit cp load save login logout: *changes
+      start stop restart kill pause unpause rename tag commit load login logout: *changes
+      cp: {effects: privileged, flags: -a -L -q, args: read-tree write-tree}
+      save export: {effects: privileged, flags: -o|--output=write, args: text...}
       rm rmi: *removes
       pull: *pulls
       push: *pushes
@@ -88,7 +90,7 @@ programs:
 examples: |
   docker ps -a --filter name=db            => reads-only
   docker logs --tail 50 web                => reads-only
-  docker -H tcp://example.org ps           => reads-only, caveat
+  docker -H tcp://example.org ps           => reads-only, host example.org, caveat
   docker build -t app .                    => runs-project-code, network, installs, read .
   docker run --rm -v ./data:/data alpine ls => privileged, read data, write data, caveat
   docker system prune -af                  => destructive, privileged

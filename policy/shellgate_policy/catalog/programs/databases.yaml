@@ -2,10 +2,12 @@
 version: 1
 shared:
   - &drops "*drop[!a-z_]* *truncate[!a-z_]* *delete?from*"
-  - &client {effects: network, style: open, args: text..., caveat: it runs statements that are not analyzed}
+  - &client {effects: network, style: open, args: path..., interactive: true,
+             caveat: it runs statements that are not analyzed}
 programs:
   sqlite3:
     effects: writes
+    interactive: true
     style: go
     flags: >-
       -readonly -safe -batch -bail -header -noheader -column -csv -json -line -list -box -table -markdown
@@ -17,6 +19,7 @@ programs:
       - {first: ".[a-z]* file:*", caveat: its database cannot be told from its commands}
       - {operands: 0, caveat: it takes statements from its input}
       - {operands: 1, caveat: it takes statements from its input}
+      - {arg: ".sh* .sy*", operands: 2+, first: "[!.]*", without: -safe, touches: opaque .shell}
       - {arg: *drops, adds: destructive}
 
   duckdb: {<<: *client, effects: writes, args: edit text...}
@@ -53,7 +56,7 @@ programs:
 
 examples: |
   sqlite3 app.db .tables                   => reads-only, read app.db
-  sqlite3 app.db '.shell id'               => writes, read app.db, write app.db, caveat
+  sqlite3 app.db '.shell id'               => writes, read app.db, write app.db, caveat, opaque
   sqlite3 app.db                           => writes, read app.db, write app.db, caveat
   psql -h db.example.org -c 'DROP TABLE users' => network, destructive, host db.example.org, caveat
   redis-cli FLUSHALL                       => network, destructive, caveat

@@ -25,6 +25,11 @@ programs:
       -v -t -c -U -r --dirsfirst --filesfirst --sort= -i -A -S -n -C -X -J --info --metafirst
     args: list...
     default: .
+  cloc tokei scc:
+    effects: reads-only
+    flags: --exclude-dir= --include-lang= -e|--exclude= -s|--sort= --by-file --files --json --quiet
+    args: list...
+    default: .
   du:
     effects: reads-only
     style: prefixes
@@ -49,7 +54,8 @@ programs:
       -k|--keep-going -z|--uncompress -s|--special-files -N|--no-pad -0|--print0 -F|--separator= -r|--raw -E
     args: read...
   realpath readlink: {effects: reads-only, style: open, flags: --relative-to= --relative-base=, args: list...}
-  basename dirname: {effects: reads-only, style: open, args: text...}
+  basename: {effects: reads-only, style: open, args: text..., prints: name}
+  dirname: {effects: reads-only, style: open, args: text..., prints: parent}
   test|[:
     effects: reads-only
     style: open words
@@ -98,6 +104,9 @@ programs:
     style: prefixes
     flags: -p|--parents --ignore-fail-on-non-empty -v|--verbose
     args: delete...
+  link: {effects: writes, args: edit write}
+  sponge: {effects: writes, flags: -a, args: write}
+  fallocate: {effects: writes, flags: -l|--length= -o|--offset=, args: write}
   unlink: {effects: writes, args: delete}
   trash|trash-put: {effects: writes, flags: -v -f -r, args: delete-tree...}
   shred:

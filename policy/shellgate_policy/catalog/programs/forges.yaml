@@ -21,7 +21,7 @@ shared:
     effects: reads-only network
     flags: >-
       -X|--method= -f|--raw-field= -F|--field=read(after@) --input=read -H|--header= -i|--include --paginate
-      --slurp --silent --verbose --cache= -p|--preview= -t|--template=
+      --hostname=host --slurp --silent --verbose --cache= -p|--preview= -t|--template=
     args: text
     matching: {"https://api.github.com/*": text, "*://*": unsafe}
     when:
@@ -30,6 +30,7 @@ shared:
       - {first: graphql, effects: reads-only network}
       - {first: graphql, flag: -f=*mutation* -F=*mutation* -F=*@*, effects: publishes network}
       - {flag: "--input -X=[!g]* -H=*method*", effects: publishes network}
+      - {flag: --hostname, caveat: it asks another host}
       - {flag: -X=DELETE, adds: destructive}
       - *environment
 programs:
@@ -117,7 +118,7 @@ programs:
             flags:
               - *format
               - -L|--limit= -l|--language= --topic= --visibility= --fork --source --archived --no-archived
-          clone: {effects: writes network, args: text write}
+          clone: {effects: writes network, args: location write}
           create|new fork edit rename sync archive unarchive deploy-key: *changes
           delete: *removes
       search:
@@ -177,7 +178,7 @@ programs:
 examples: |
   gh pr view 12 --json title -q .title     => reads-only, network
   gh -R o/r run view 7 --log-failed        => reads-only, network
-  gh pr view https://example.org/o/r/pull/1 => reads-only, network, caveat
+  gh pr view https://example.org/o/r/pull/1 => network, reads-only, host example.org, caveat
   gh pr list -R example.org/o/r            => reads-only, network, caveat
   gh pr create -t Fix -F notes.md          => network, publishes, read notes.md
   gh pr merge 12 --squash -d               => network, destructive, publishes

@@ -24,7 +24,7 @@ shared:
     --date-order --author-date-order --topo-order --reverse --no-walk=? --do-walk --pretty=? --format=
     --abbrev-commit --oneline --encoding= --expand-tabs=? --notes=? --show-signature --relative-date --date=
     --parents --children --left-right --graph --show-linear-break=? --follow --decorate=? --decorate-refs=
-    --decorate-refs-exclude= --source --mailmap|--use-mailmap --full-diff -L=read(after:) --count --objects
+    --decorate-refs-exclude= --source --mailmap|--use-mailmap --full-diff -L=revision --count --objects
     --commit-id --stdin --clear-decorations --remove-empty --disk-usage=? --max-age= --min-age=
   refs: &refs >-
     --contains=? --no-contains=? --merged=? --no-merged=? --points-at= --sort= --format= --color=? --column=?
@@ -35,16 +35,15 @@ shared:
   transfer: &transfer >-
     -q|--quiet -v|--verbose --progress --depth= --deepen= --shallow-since= --unshallow --filter= -j|--jobs=
     --recurse-submodules=? --tags -4|--ipv4 -6|--ipv6 --upload-pack=shell
-  # `REVISION:PATH` shows a file's contents.
-  inspect: &inspect {effects: reads-only, matching: {"*:*": "path(each:)"}, args: path...}
+  inspect: &inspect {effects: reads-only, args: revision...}
   plain: &plain {effects: reads-only, style: open, args: text...}
   pathspecs: &pathspecs --pathspec-from-file=unsafe --pathspec-file-nul
 programs:
   git:
     language: git
-    style: prefixes negations
+    style: prefixes negations globs
     flags: >-
-      -C=chdir -c=code -P|--no-pager -p|--paginate --git-dir=unsafe --work-tree=unsafe --config-env=unsafe
+      -C=chdir -c=code -P|--no-pager -p|--paginate --git-dir=unsafe --work-tree=unsafe --config-env=opaque
       --exec-path=?unsafe --namespace= --bare --no-replace-objects --no-optional-locks --no-advice
       --no-lazy-fetch --literal-pathspecs --glob-pathspecs --noglob-pathspecs --icase-pathspecs -v|--version
     when: [{flag: --exec-path, operands: 0, effects: reads-only}]
@@ -52,6 +51,8 @@ programs:
       GIT_AUTHOR_* GIT_COMMITTER_* GIT_TERMINAL_PROMPT GIT_OPTIONAL_LOCKS GIT_MERGE_AUTOEDIT: text
       GIT_CONFIG_NOSYSTEM GIT_LFS_SKIP_SMUDGE: text
       GIT_PAGER PAGER GIT_EDITOR GIT_SEQUENCE_EDITOR EDITOR VISUAL GIT_SSH_COMMAND GIT_EXTERNAL_DIFF: shell
+      GIT_SSH GIT_ASKPASS GIT_PROXY_COMMAND: program
+      GIT_CONFIG_VALUE_* GIT_CONFIG_PARAMETERS: opaque
       GIT_*: unsafe
     commands:
       # Looking
@@ -120,7 +121,8 @@ programs:
       merge-base: {<<: *plain, flags: -a|--all --fork-point --octopus, prints: word}
       describe: {<<: *plain, flags: --tags --always --dirty=? --long --abbrev=? --exact-match --match=, prints: word}
       ls-tree show-ref show-branch for-each-ref name-rev cherry count-objects check-ignore check-attr: *plain
-      check-ref-format var version verify-commit verify-tag verify-pack patch-id: *plain
+      check-ref-format var version verify-commit verify-tag patch-id: *plain
+      verify-pack: {effects: reads-only, flags: -v|--verbose -s|--stat-only, args: read...}
       help: {effects: reads-only, flags: -a|--all -g|--guides -c|--config, args: text}
       fsck: {effects: reads-only, flags: --full --strict --unreachable --dangling --reflogs --progress, args: text...}
       merge-tree: {effects: reads-only, flags: --write-tree --name-only --messages --merge-base= -z, args: text...}
@@ -133,7 +135,7 @@ programs:
       archive:
         effects: reads-only
         flags: --format= --prefix= -o|--output=write -v -l|--list
-        args: text path...
+        args: text revision...
       format-patch:
         effects: writes
         flags: [*diff, -NUM= -o|--output-directory=write --stdout -n|--numbered --cover-letter --subject-prefix= -v|--reroll-count= --base= -s|--signoff]
@@ -155,6 +157,7 @@ programs:
         args: read...
         when:
           - {flag: -f, args: read-tree...}
+          - &asks {flag: -p, interactive: true}  # and may start an editor
       commit:
         effects: writes
         flags:
@@ -166,7 +169,9 @@ programs:
             --porcelain --branch --long -p|--patch --amend --allow-empty --allow-empty-message -q|--quiet -v|--verbose
             -u|--untracked-files=?
         args: read...
+        when: [*asks]
       mv: {effects: writes, flags: -f|--force -k -n|--dry-run -v|--verbose, args: move... into}
+      merge-file: {effects: writes, flags: -p|--stdout -L= -q --diff3 --ours --theirs --union, args: edit read read}
       rm:
         effects: writes
         flags: [*pathspecs, -f|--force -r --cached -n|--dry-run -q|--quiet --ignore-unmatch --sparse]
@@ -236,11 +241,11 @@ programs:
           - >-
             -b= -B= --orphan= -d|--detach -t|--track=? --guess -q|--quiet --progress -f|--force -m|--merge
             --conflict= -2|--ours -3|--theirs -p|--patch --overlay --recurse-submodules=? --
-        args: text write...
+        args: text rewrite...
         when:
           - {flag: -f -B -p --ours --theirs --pathspec-from-file, adds: destructive}
           - {operands: 2+, adds: destructive}
-          - {flag: --, operands: 1+, adds: destructive, args: write...}
+          - {flag: --, operands: 1+, adds: destructive, args: rewrite...}
           - {operands: 1, without: -b -B --orphan -d -t --, args: overwrite}
       switch:
         effects: writes
@@ -255,29 +260,33 @@ programs:
         flags:
           - *pathspecs
           - -s|--source= -S|--staged -W|--worktree -2|--ours -3|--theirs -m|--merge -p|--patch -q|--quiet --overlay
-        args: write...
+        args: rewrite...
         when:
           - {flag: -S, without: -W, effects: writes, args: list...}
+          - *asks
       reset:
         effects: writes
         flags: [*pathspecs, --soft --mixed --hard --merge --keep -q|--quiet -N|--intent-to-add -p|--patch --refresh]
         args: text...
         when:
           - {flag: --hard --merge, adds: destructive}
+          - *asks
       clean:
         effects: writes destructive
         flags: -f|--force -d -x -X -n|--dry-run -q|--quiet -e|--exclude= -i|--interactive
-        args: list...
+        args: rewrite...
+        default: .
         grant: never
         when:
-          - {flag: -n, effects: reads-only}
+          - {flag: -n, effects: reads-only, args: list...}
       stash:
         effects: writes
         flags: &stashing >-
           -m|--message= -u|--include-untracked -a|--all -k|--keep-index -S|--staged -p|--patch -q|--quiet --
-        when: [{flag: --, args: list...}]
+        when: [{flag: --, args: rewrite...}, *asks]
         commands:
-          push save create store: {flags: *stashing, args: text...}
+          push: {flags: *stashing, args: rewrite..., when: [*asks]}
+          save create store: {flags: *stashing, args: text...}
           pop apply branch: {flags: --index -q|--quiet, args: text...}
           list show: {effects: reads-only, flags: [*diff, *revisions, --include-untracked], args: text...}
           drop clear: {effects: writes destructive, flags: -q|--quiet, args: text}
@@ -325,11 +334,13 @@ programs:
         when:
           - {operands: 2+, effects: writes}
           - {flag: -d, effects: writes destructive}
-      update-ref prune replace read-tree checkout-index: {effects: writes destructive, style: open, args: path...}
+      update-ref prune replace read-tree: {effects: writes destructive, style: open, args: path...}
+      checkout-index: {effects: writes destructive, flags: -a|--all -f|--force -u -q, args: write...}
       filter-branch filter-repo:
         effects: writes destructive
         caveat: its filters are code
         style: open
+        flags: --tree-filter|--index-filter|--msg-filter|--env-filter|--commit-filter|--parent-filter=shell
         args: text...
         grant: never
       gc repack pack-refs:
@@ -372,7 +383,8 @@ programs:
           - {flag: --add --replace-all --unset --unset-all --remove-section --rename-section -e, touches: write .git/config}
           - {operands: 2+, flag: --global --system -f, without: --get --get-all --get-regexp --get-urlmatch,
              caveat: it changes settings outside the repository}
-          - {flag: [--global --system -f, --unset --unset-all --remove-section -e],
+          - {operands: 2+, without: --get --get-all --get-regexp --get-urlmatch, roles: -f=edit}
+          - {flag: [--global --system -f, --unset --unset-all --remove-section --rename-section -e], roles: -f=edit,
              caveat: it changes settings outside the repository}
         commands:
           get list: {flags: *config, args: text...}
@@ -408,6 +420,7 @@ programs:
         effects: writes network
         flags: [*transfer, --all -p|--prune -P|--prune-tags -t -n -f|--force --dry-run --set-upstream --refetch -a|--append --multiple --atomic]
         args: location text...
+        when: [{flag: --multiple, args: location...}]
       pull:
         effects: writes network
         flags:
@@ -433,7 +446,7 @@ programs:
           - {arg: ":?*", implies: --delete, adds: destructive}
           - {flag: --mirror, implies: --force}
           - {flag: -f --force-with-lease -d --mirror --prune, adds: destructive}
-      send-email send-pack: {effects: publishes network, style: open, args: path..., caveat: it can run other programs}
+      send-email send-pack: {effects: publishes network, style: open, args: location..., caveat: it can run other programs}
       submodule:
         effects: reads-only
         global: -q|--quiet --recursive --cached
@@ -477,16 +490,16 @@ examples: |
   git tag -l 'v*'                          => reads-only
   git checkout main                        => writes
   git checkout -b topic origin/main        => writes
-  git checkout .                           => writes, destructive, write .
+  git checkout .                           => writes, destructive, write ., write ./**
   git checkout -- a                        => writes, destructive, write a
   git checkout HEAD~1 a                    => writes, destructive, write a
   git restore --staged a                   => writes, list a
   git restore a                            => writes, destructive, write a
   git reset --ha                           => writes, destructive
-  git clean -nd                            => reads-only
-  git clean -n --no-dry-run -f             => writes, destructive
+  git clean -nd                            => reads-only, list .
+  git clean -n --no-dry-run -f             => writes, destructive, write ., write ./**
   git stash                                => writes
-  git stash -- a                           => writes, list a
+  git stash -- a                           => writes, write a
   git config core.pager --get              => writes, write .git/config
   git stash drop                           => writes, destructive
   git rebase -x 'rm a' main                => writes, run rm, delete a

@@ -2,31 +2,28 @@
 # part of running the project, while a command whose purpose is to fetch has the effect `installs`.
 version: 1
 shared:
-  - &variables
-    {GOOS: text, GOARCH: text, GOARM: text, GOAMD64: text, GO111MODULE: text, GOEXPERIMENT: text,
-     GODEBUG: text, GOGC: text, GOMAXPROCS: text, GOMEMLIMIT: text, GOTRACEBACK: text, GOPRIVATE: text,
-     CGO_ENABLED: text, GOCACHE: write, GOTMPDIR: write, GOCOVERDIR: write, GOMODCACHE: write, GOBIN: write,
-     GOPATH: write(each:), GOLANGCI_LINT_CACHE: write, GOWORK: project, GOFLAGS: unsafe, GOROOT: unsafe,
-     GOENV: unsafe, GOPROXY: unsafe, GOSUMDB: unsafe, GOTOOLCHAIN: unsafe, GOCACHEPROG: unsafe,
-     GOAUTH: unsafe, GOINSECURE: unsafe, GOVCS: unsafe, GORACE: unsafe, GCCGO: unsafe, "CGO_*": unsafe,
-     GOPACKAGESDRIVER: unsafe}
   - &build >-
     -a -n -p= -race -msan -asan -cover -covermode= -coverpkg= -v -work -x -buildmode= -buildvcs -gcflags=
-    -ldflags= -json -mod= -modcacherw -modfile=read -pgo=read -tags= -trimpath -exec=shell -toolexec=unsafe
+    -ldflags= -json -mod= -modcacherw -modfile=read -pgo=read -tags= -trimpath -exec=shell -toolexec=opaque
     -overlay=unsafe
   - &toolchain-flags
     flag: >-
       -ldflags=*-extld* -ldflags=*-extar* -ldflags=*-o[!a-z]* -ldflags=*-tmpdir* -ldflags=*profile*
-      -ldflags=*@* -gcflags=*-o[!a-z]* -gcflags=*profile* -gcflags=*obj* -gcflags=*-json* -gcflags=*-asmhdr*
+      -ldflags=*@* -ldflags=*-i[!a-z]* -gcflags=*-o[!a-z]* -gcflags=*profile* -gcflags=*obj* -gcflags=*-json* -gcflags=*-asmhdr*
       -gcflags=*-bench* -gcflags=*@*
     caveat: it tells the compiler or linker to run or write something else
   - &fetches {arg: "*@*", adds: installs network}
-  - &analyzer {effects: reads-only, style: go, args: list..., default: ., env: *variables}
+  - &analyzer
+    effects: reads-only
+    style: go
+    args: list...
+    default: .
+    env: {GOOS GOARCH CGO_ENABLED: text, GOCACHE GOMODCACHE: write, "GO* CC CGO_*": unsafe}
+  - &go-files filter *.go
 programs:
   go:
     style: go
     global: -C=chdir
-    env: *variables
     commands:
       help: reads-only
       version: {effects: reads-only, flags: -m -v -json, args: read...}
@@ -81,11 +78,17 @@ programs:
         args: script
         when: [*toolchain-flags, {first: "*@*", adds: installs network}]
       generate: {effects: runs-project-code, flags: -run= -skip= -n -v -x -tags=, args: project...}
-      fmt fix: {effects: writes, flags: -n -x -mod= -diff, args: edit..., default: .}
+      fmt fix:
+        effects: writes
+        flags: -n -x -mod= -diff
+        args: edit...
+        default: .
+        touches: *go-files
+        when: [{arg: "*...", touches: rewrite .}]
       clean:
         effects: writes
         flags: -n -x -r -cache -testcache -fuzzcache -modcache
-        args: edit...
+        args: write...
         when: [{flag: -modcache, touches: delete-tree ~/go/pkg/mod}]
       get: {effects: installs network, flags: [*build, -u -t -d -tool], args: text...}
       install: {effects: installs, flags: [*build], args: text..., when: [*fetches]}
@@ -110,7 +113,10 @@ programs:
         effects: runs-project-code
         args: command
         commands:
-          cover: {effects: reads-only, flags: -func=read -html=read -o=write}
+          cover:
+            effects: reads-only
+            flags: -func=read -html=read -o=write
+            when: [{flag: -html, without: -o, caveat: it starts a browser; name a file with -o}]
           nm objdump buildid: {effects: reads-only, flags: -s= -S -n -size -sort= -type -gnu, args: read}
           compile: {effects: runs-project-code, flags: -o=write -p= -S -N -l -m -e, args: project...}
           pprof:
@@ -127,12 +133,11 @@ programs:
     style: go
     flags: -d -e -l -s -w -r= -local= -v -extra -format-only -lang=
     args: read...
-    when: [{flag: -w, args: edit...}]
+    when: [{flag: -w, args: edit..., touches: *go-files}]
 
   golangci-lint:
     # A configuration may load plugins.
     effects: runs-project-code
-    env: *variables
     global: -v|--verbose --color= -c|--config=project --no-config
     commands:
       version help linters formatters: {effects: reads-only, flags: --json --short, args: text...}
@@ -149,7 +154,9 @@ programs:
           --output.text.path=write --output.json.path=write --output.tab.path=write --output.text.colors
           --output.text.print-issued-lines
         args: project...
-        when: [{flag: --out-format=*:*, caveat: its output format names a file to write}]
+        when:
+          - {flag: --out-format=*:*, caveat: its output format names a file to write}
+          - {flag: --fix, touches: [rewrite ., *go-files]}
 
   staticcheck: {<<: *analyzer, flags: -checks= -f= -tags= -tests -go= -explain= -fail= -list-checks -version}
 
@@ -167,7 +174,6 @@ programs:
 
   gotestsum:
     effects: runs-project-code
-    env: *variables
     flags: >-
       -f|--format= --junitfile=write --jsonfile=write --packages= --rerun-fails=? --no-color --hide-summary=
     args: project...
@@ -193,7 +199,7 @@ examples: |
   go test -race -count=1 -run 'TestA/b' ./pkg/... => runs-project-code, read pkg
   go test -coverprofile=/tmp/c.out -update . => runs-project-code, read ., write /tmp/c.out
   go test -exec 'rm -r build' .            => writes, runs-project-code, delete-tree build, read ., run rm
-  go build -toolexec ./wrap .              => runs-project-code, read ., caveat
+  go build -toolexec ./wrap .              => runs-project-code, read ., caveat, opaque
   go build -ldflags '-s -w -X main.version=1' -o bin/app ./cmd/app => runs-project-code, read cmd/app, write bin/app
   go build -ldflags '-extld ./x' .         => runs-project-code, read ., caveat
   go run ./cmd/app --port 80               => runs-project-code, read cmd/app

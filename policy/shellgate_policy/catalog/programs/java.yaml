@@ -2,16 +2,11 @@
 # the project. So does `mvn install`, which only copies the build into Maven's own cache.
 version: 1
 shared:
-  - &variables
-    {JAVA_HOME: unsafe, JAVA_OPTS: unsafe, JAVA_TOOL_OPTIONS: unsafe, JDK_JAVA_OPTIONS: unsafe,
-     _JAVA_OPTIONS: unsafe, CLASSPATH: "project(each:)", "MAVEN_*": unsafe, "MVNW_*": unsafe,
-     "GRADLE_*": unsafe, "SBT_*": unsafe}
   - &argument-files {"@*": unsafe}
 programs:
   java:
     effects: runs-project-code
     style: words
-    env: *variables
     flags: >-
       -cp|-classpath|--class-path=project(each:) -p|--module-path=project(each:) -jar -m|--module -D=path -ea*
       -da* -Xmx* -Xms* -Xss* -Xshare:* -XX:+Use* -XX:-Use* -XX:+Print* -XX:Max* -verbose* -server
@@ -27,7 +22,6 @@ programs:
     # Annotation processors on the class path are run.
     effects: runs-project-code
     style: words
-    env: *variables
     flags: >-
       -d=write -s=write -h=write -cp|-classpath|--class-path=project(each:) -p|--module-path=project(each:)
       -sourcepath|--source-path=list(each:) -processorpath=project(each:) -source|--source= -target|--target=
@@ -46,15 +40,19 @@ programs:
   jar:
     effects: reads-only
     style: bundled
-    flags: -t|--list -c|--create -u|--update -x|--extract -f|--file=read -v|--verbose -d|--describe-module
+    flags: >-
+      -t|--list -c|--create -u|--update -x|--extract -f|--file=read -v|--verbose -d|--describe-module
+      -C=read-tree -e|--main-class= -m|--manifest=read
     args: text...
     matching: *argument-files
-    when: [{flag: -c -u -x, effects: writes, caveat: the files that it would write are not followed}]
+    when:
+      - {flag: -c -u, args: read-tree..., roles: -f=write}
+      - {flag: -C, arg: ".. ../* */../*", touches: opaque ..}
+      - {flag: -x, touches: write-tree .}
 
   mvn|mvnw|mvnd:
     effects: runs-project-code
     style: words
-    env: *variables
     flags: >-
       -q|--quiet -B|--batch-mode -e|--errors -X|--debug -o|--offline -U|--update-snapshots -N|--non-recursive
       -ntp|--no-transfer-progress -nsu -am|--also-make -amd|--also-make-dependents -fae|--fail-at-end
@@ -75,14 +73,13 @@ programs:
       - {arg: "deploy deploy:* *-deploy release:* jib:build *:push", adds: publishes network}
       - {arg: "*:*", caveat: it names a plugin that Maven would fetch and run}
       - flag: >-
-          -D=exec.executable* -D=maven.ext.* -D=jvm=* -D=*executable=* -D=*argLine=*agent*
+          -D=exec.executable* -D=*classpath* -D=maven.ext.* -D=jvm=* -D=*executable=* -D=*argLine=*agent*
           -D=*argLine=*-XX:On* -D=*jvmArg*agent* -D=*jvmArg*-XX:On* -D=*output*=.* -D=*output*=*/.*
           -D=maven.repo.*
         caveat: a property names another program to run or a place to write
 
   gradle|gradlew:
     effects: runs-project-code
-    env: *variables
     flags: >-
       -q|--quiet -i|--info -d|--debug -w|--warn -s|--stacktrace -S|--full-stacktrace -x|--exclude-task=
       --tests= --continue --offline --parallel --no-parallel --daemon --no-daemon --build-cache
@@ -103,10 +100,17 @@ programs:
       - flag: -D=org.gradle.java.home* -D=*agent* -D=*-XX:On* -P=org.gradle.java.*
         caveat: a property names other code to run
 
+  ant:
+    effects: runs-project-code
+    style: words
+    flags: -f|-file|-buildfile=project -q|-quiet -v|-verbose -p|-projecthelp -version -D=pasted
+    args: text...
+    grant: 1
+    when: [{arg: "*deploy* *publish* release* upload*", adds: publishes network}, {arg: install*, adds: installs}]
+
   sbt:
     effects: runs-project-code
     style: words
-    env: *variables
     flags: -batch|--batch -no-colors|--no-colors --client -v
     args: unsafe...
     matching:

@@ -30,6 +30,7 @@ programs:
 
   eslint stylelint oxlint standard xo:
     effects: runs-project-code
+    style: globs
     flags: >-
       --fix --fix-dry-run --fix-type= -c|--config=project --no-eslintrc --no-config-lookup --ext= --rule=
       --env= --global= --parser=project --parser-options= --plugin=project --ignore-path=read
@@ -38,10 +39,11 @@ programs:
       --report-unused-disable-directives --no-error-on-unmatched-pattern --no-warn-ignored --print-config=list
       --stdin --stdin-filename= --debug --type-aware --deny-warnings
     args: read...
-    when: [{flag: --fix, args: edit...}]
+    when: [{flag: --fix, args: edit..., default: .}]
 
   prettier:
     effects: runs-project-code
+    style: globs
     flags: >-
       -w|--write -c|--check -l|--list-different -u|--ignore-unknown --config=project --plugin=project
       --ignore-path=read --log-level|--loglevel= --parser= --print-width= --tab-width= --use-tabs
@@ -64,6 +66,7 @@ programs:
 
   markdownlint markdownlint-cli2:
     effects: runs-project-code
+    style: globs
     flags: -f|--fix -c|--config=project -i|--ignore= -q|--quiet
     args: read...
     when: [{flag: -f, args: edit...}]
@@ -119,7 +122,7 @@ programs:
           --only-changed=? --shard= --trace= -u|--update-snapshots=? --output=write-tree --quiet --forbid-only
           --fully-parallel --browser=
         args: project(before:)...
-      install install-deps: {effects: installs network, style: open, args: text...}
+      install install-deps: {effects: installs network, style: open, args: path...}
 
   cypress:
     commands:
@@ -140,8 +143,8 @@ programs:
     commands:
       build start serve test lint e2e: {style: open, flags: --output-path=write-tree, args: path...}
       generate|g: {flags: --dry-run --skip-tests --no-spec --standalone --flat, args: text path...}
-      add update new: {effects: installs network, style: open, args: text...}
-      deploy: {effects: publishes network, style: open, args: text...}
+      add update new: {effects: installs network, style: open, args: path...}
+      deploy: {effects: publishes network, style: open, args: path...}
 
   webpack|webpack-cli rollup tsup:
     effects: runs-project-code
@@ -212,7 +215,8 @@ programs:
         flags: --scope= --since= --stream --parallel
         args: path...
         when: [*releases]
-      publish: {effects: publishes network, style: open, args: text...}
+      exec: {effects: runs-project-code, flags: --scope= --stream --parallel, args: shell}
+      publish: {effects: publishes network, style: open, args: path...}
 
   prisma drizzle-kit:
     effects: runs-project-code
@@ -228,13 +232,19 @@ programs:
 
   cross-env: {harmless: true, effects: reads-only, args: command, matching: {"*=*": assign}}
 
+  cross-env-shell: {effects: reads-only, args: shell, matching: {"*=*": assign}}
+
+  nodemon: {effects: runs-project-code, flags: -x|--exec=shell -w|--watch=list -e|--ext=, args: script}
+
   rimraf:
     effects: writes
+    style: globs
+    flags: -g|--glob
     args: delete-tree...
-    when: [{arg: "*[*?{[]*", caveat: it expands patterns itself}]
+    when: [{arg: "*[{[(]*", caveat: it expands patterns itself}]
 
   vercel netlify wrangler firebase flyctl|fly heroku serverless|sls semantic-release gh-pages:
-    {effects: publishes network, style: open, args: text...}
+    {effects: publishes network, style: open, args: path...}
 
 examples: |
   tsc --noEmit -p tsconfig.json            => runs-project-code, read tsconfig.json
@@ -243,7 +253,7 @@ examples: |
   eslint --fix -c ../eslint.config.js a.js => runs-project-code, read ../eslint.config.js, read a.js, write a.js, caveat
   prettier --check .                       => runs-project-code, read .
   prettier --write a.ts                    => runs-project-code, read a.ts, write a.ts
-  biome check --write                      => runs-project-code, read ., write .
+  biome check --write                      => runs-project-code, read ., write ., write ./**
   jest -t adds --coverage src/a.test.ts    => runs-project-code, read src/a.test.ts
   jest --config '{"globalSetup":"x"}'      => runs-project-code, read {"globalSetup":"x"}, caveat
   vitest run --outputFile.json=out.json    => runs-project-code, write out.json

@@ -1,18 +1,14 @@
 # JavaScript's runtimes and package managers.
 version: 1
 shared:
-  - &variables
-    {NODE_ENV: text, NODE_NO_WARNINGS: text, NODE_DEBUG: text, NODE_PATH: "project(each:)",
-     NODE_V8_COVERAGE: write, NODE_OPTIONS: unsafe, "npm_config_*": unsafe, "NPM_CONFIG_*": unsafe,
-     "pnpm_config_*": unsafe, "YARN_*": unsafe, "BUN_*": unsafe, "COREPACK_*": unsafe}
-  - &installs {effects: installs network, style: open, args: text...}
-  - &publishes {effects: publishes network, style: open, args: text...}
+  - &installs {effects: installs network, style: open, args: path...}
+  - &publishes {effects: publishes network, style: open, args: path...}
   # What a script does is the project's business, but some names say that it reaches beyond the project.
   - &releases
     first: >-
       *deploy* *publish* release release[:-]* [!b]*:release ship upload* *:upload push *:push *migrate*prod*
     adds: publishes network
-  - &resets {first: "*reset* *drop *drop[:-]* *destroy* *wipe* *nuke*", adds: destructive}
+  - &resets {first: "reset* *reset [!t]*reset* *drop *drop[:-]* *destroy* *wipe* *nuke*", adds: destructive}
   - &script {effects: runs-project-code, args: text path..., grant: 1, when: [*releases, *resets]}
   # The tools that a project keeps among its own dependencies. A rule that allows one also covers the
   # launcher.
@@ -65,16 +61,10 @@ shared:
     --experimental-sqlite --test --test-only --test-force-exit --test-concurrency= --test-name-pattern=
     --test-timeout= --test-skip-pattern= --test-reporter=project --test-reporter-destination=write
     --test-update-snapshots
-  - &inline-module
-    flag: >-
-      --import=data:* --loader=data:* --test-reporter=data:* --import=file:* --loader=file:*
-      --test-reporter=file:*
-    caveat: it loads code from a URL
 programs:
   node|nodejs:
     effects: runs-project-code
     style: words
-    env: *variables
     flags: [*node-flags, --run=]
     args: script
     default: "-"
@@ -82,21 +72,18 @@ programs:
       - {flag: --test --run, args: project..., default: .}
       - {flag: -v, operands: 0, without: -e -p --test --run, effects: reads-only, args: text}
       - {flag: -e -p, args: text...}
-      - {first: inspect, caveat: its debugger takes commands from its input}
+      - {first: inspect, caveat: its debugger takes commands from its input, touches: script -}
       - {flag: --run=*deploy* --run=*publish* --run=release*, adds: publishes network}
-      - *inline-module
 
   tsx ts-node|ts-node-esm vite-node:
     effects: runs-project-code
     style: words
-    env: *variables
     flags: [*node-flags, --tsconfig=project -P|--project=project -T|--transpile-only --esm --files --no-cache]
     args: script
     default: "-"
-    when: [{flag: --test, args: project..., default: .}, *inline-module]
+    when: [{flag: --test, args: project..., default: .}]
 
   npm:
-    env: *variables
     global: >-
       --prefix|-C=chdir -w|--workspace= --workspaces|--ws -ws --include-workspace-root --if-present
       -s|--silent -q|--quiet --loglevel= --verbose --json --color --no-color --no-progress --ignore-scripts
@@ -116,7 +103,7 @@ programs:
           - &named-package {flag: -p, adds: installs network, harmless: false}
           - arg: "-[a-zA-Z]* --pa* --cal* --scr* --nod* --reg* --use* --glo* --pre* --she*"
             caveat: npm may take these options for its own; use npx
-      ls|list|ll|la explain|why root prefix query fund help: *queries
+      ls|list|ll|la explain|why root prefix query help: *queries
       view|info|show|v outdated search ping whoami: *registry-queries
       audit: {<<: *registry-queries, when: [{arg: fix, adds: installs}]}
       pkg:
@@ -144,13 +131,13 @@ programs:
         when: [{operands: 1+, adds: installs network}]
       install|i|add|in ci|clean-install update|up|upgrade uninstall|remove|rm|un: *installs
       install-test|it install-ci-test|cit link|ln rebuild|rb dedupe prune: *installs
-      publish deprecate dist-tag owner access login|adduser token: *publishes
+      explore: {effects: runs-project-code, args: text shell}
+      publish|publis|publi|publ|pub|pu deprecate dist-tag owner access login|adduser token: *publishes
       unpublish: {<<: *publishes, effects: publishes destructive network}
 
   # Any other name may be fetched from the registry, even if a program of that name is on the PATH.
   npx bunx:
     effects: installs network
-    env: *variables
     flags: >-
       -y|--yes --no|--no-install -p|--package= -c|--call=shell -q|--quiet -s|--silent --offline
       --prefer-offline -w|--workspace= --bun
@@ -161,7 +148,6 @@ programs:
 
   pnpm:
     <<: *script-or-program
-    env: *variables
     global: >-
       -C|--dir=chdir -F|--filter= -r|--recursive -w|--workspace-root -s|--silent --if-present --parallel
       --stream --no-bail --reporter= --workspace-concurrency= --aggregate-output --loglevel= --json --color
@@ -182,7 +168,6 @@ programs:
 
   yarn|yarnpkg:
     <<: *script-or-program
-    env: *variables
     global: --cwd=chdir -s|--silent --json --verbose --non-interactive
     flags: -v|--version --frozen-lockfile --immutable
     when:
@@ -196,13 +181,7 @@ programs:
       run: *script-or-program
       exec: {args: shell}
       dlx: {effects: installs network, flags: -p|--package= -q|--quiet, args: command}
-      workspace:
-        style: ordered
-        args: text command
-        when:
-          - {operands: 2, arg: &workspace-scripts build test lint typecheck dev start, args: text text}
-          - {first: *workspace-scripts, caveat: the workspace's name cannot be told from the script's}
-          - {arg: install add remove up upgrade link unlink patch set, adds: installs network}
+      workspace: {effects: runs-project-code, style: ordered, args: text subcommand}
       workspaces:
         commands:
           list info: *queries
@@ -211,7 +190,7 @@ programs:
             flags: >-
               -A|--all -p|--parallel -t|--topological -R|--recursive -v|--verbose --include= --exclude=
               --since=?
-            commands: {run: *script-or-program}
+            commands: {run: *script-or-program, exec: {args: shell}}
       list why bin help: *queries
       info outdated audit: *registry-queries
       install add remove upgrade|up link unlink patch dedupe create global set plugin: *installs
@@ -219,7 +198,6 @@ programs:
 
   bun:
     <<: *script-or-program
-    env: *variables
     global: >-
       --cwd=chdir -F|--filter= --silent -b|--bun --watch --hot --smol --env-file=read -r|--preload=project
     flags: -e|--eval=code -p|--print=code -v|--version
@@ -237,6 +215,7 @@ programs:
           --outdir=write --outfile=write --target= --format= --minify --sourcemap=? --compile --splitting
           --external=
         args: project...
+      exec: {args: shell, caveat: its shell is not bash}
       x: {effects: installs network, args: tool, when: [*project-tool]}
       pm: {commands: {ls bin: *queries}}
       outdated audit info: *registry-queries
@@ -254,19 +233,19 @@ programs:
         flags: --filter= --coverage=?write --parallel --fail-fast=? --doc --no-run --reporter= --all
         args: project...
         when: [*remote-module]
-      task: {<<: *script, style: ordered}
+      task: {<<: *script, style: ordered, flags: --eval=opaque}
       lint fmt: {effects: writes, flags: --fix --json, args: edit..., default: .}
       eval: {args: code...}
       install|i add remove upgrade cache: *installs
       publish deploy: *publishes
 
-  corepack: *installs
+  corepack: {<<: *installs, matching: {"npm npx yarn pnpm": command}}
 
 examples: |
   node scripts/build.js --out dist     => runs-project-code, read scripts/build.js
   node --test                          => runs-project-code, read .
   node -r ../hook.js a.js              => runs-project-code, read ../hook.js, read a.js, caveat
-  node --import data:x a.js            => runs-project-code, read a.js, read data:x, caveat
+  node --import data:x a.js            => runs-project-code, read a.js, caveat
   node -e 'process.exit()'             => runs-project-code, caveat
   npm test -- a.spec.ts                => runs-project-code
   npm --prefix web run build           => runs-project-code, list web
@@ -284,4 +263,4 @@ examples: |
   yarn                                 => runs-project-code, network, installs
   yarn test:unit --watch=false         => runs-project-code
   bun run src/main.ts                  => runs-project-code, read src/main.ts
-  deno run -A https://example.org/a.ts => runs-project-code, network, installs, read https:/example.org/a.ts
+  deno run -A https://example.org/a.ts => installs, network, runs-project-code, host example.org, caveat

@@ -1,16 +1,15 @@
 # Ruby, Perl, PHP, .NET and other toolchains, in brief.
 version: 1
 shared:
-  - &installs {effects: installs network, style: open, args: text...}
-  - &publishes {effects: publishes network, style: open, args: text...}
+  - &installs {effects: installs network, style: open, args: path...}
+  - &publishes {effects: publishes network, style: open, args: path...}
   - &releases {arg: "*deploy* *publish* release*", adds: publishes network}
   - &interpreter {effects: runs-project-code, args: script, default: "-"}
 programs:
   ruby:
     <<: *interpreter
-    env: {RUBYOPT: unsafe, RUBYLIB: "project(each:)"}
     flags: -e=code -I=project(each:) -r=project -c -w -W=? -v -n -p -a -l -i=?
-    when: &one-liners
+    when:
       - {flag: -e, args: read...}
       - {flag: [-e, -i], args: edit...}
       - {flag: -i, caveat: it edits its input}
@@ -64,9 +63,17 @@ programs:
 
   perl:
     <<: *interpreter
-    env: {PERL5OPT: unsafe, PERL5DB: unsafe, PERL5LIB: "project(each:)"}
+    language: perl
+    # It takes `command|`, `>file` and a name with blanks around it as `open` would.
+    matching: {"*[|<>]* [!!-~]* *[!!-~]": opaque}
+    style: ordered
     flags: -e|-E=code -I=project -M|-m=code -c -w -W -T -v -n -p -a -l -0 -7 -i=?
-    when: *one-liners
+    when:
+      - {flag: -e, args: read...}
+      - {flag: [-e, -i], args: edit...}
+      - {flag: -i, without: -e, caveat: it edits its input}
+      - {flag: -i=?*, without: -i=.bak -i=.orig -i=~, caveat: its backups get names that are not followed}
+      - {flag: -v, operands: 0, without: -e, effects: reads-only, args: text}
 
   prove:
     effects: runs-project-code
@@ -160,7 +167,7 @@ examples: |
   gem push a.gem                           => network, publishes
   rails db:drop                            => runs-project-code, destructive
   perl script.pl                           => runs-project-code, read script.pl
-  perl -i -pe 's/a/b/' a.txt               => runs-project-code, read a.txt, write a.txt, caveat
+  perl -i -pe 's/a/b/' a.txt               => runs-project-code, read a.txt, write a.txt
   php -l a.php                             => reads-only, read a.php
   php artisan migrate:fresh                => runs-project-code, destructive, read artisan
   dotnet test --no-restore --filter Name~Parser => runs-project-code

@@ -22,6 +22,7 @@ programs:
 
   yamllint hadolint:
     effects: reads-only
+    env: {PYTHONPATH: "project(each:)"}
     flags: -c|--config|--config-file=read -d= -f|--format= -s|--strict --ignore=
     args: read...
 
@@ -69,7 +70,7 @@ examples: |
   shellcheck -x run.sh                     => reads-only, read run.sh
   shfmt -w -i 2 run.sh                     => writes, read run.sh, write run.sh
   buf lint                                 => runs-project-code
-  buf format -w                            => writes, read ., write .
+  buf format -w                            => writes, read ., write ., write ./**
   buf push                                 => network, publishes
   protoc -I protos --go_out=gen protos/a.proto => writes, list protos, read protos/a.proto, write gen
   protoc --plugin=./x a.proto              => writes, read a.proto, caveat

@@ -1,7 +1,7 @@
 # Programs that talk to other machines.
 version: 1
 shared:
-  ssh: &ssh -4 -6 -C -q -v -i=text -o=unsafe -F=unsafe -J=host -c=
+  ssh: &ssh -4 -6 -C -q -v -i=text -o=unsafe -F=opaque -J=host -c=
 programs:
   curl:
     effects: reads-only network
@@ -19,12 +19,13 @@ programs:
       -d|--data|--data-ascii|--data-binary=read(after@) --data-raw= --data-urlencode=read(after@)
       --json=read(after@) -F|--form=read(after@) --form-string= -T|--upload-file=read --url=url
       -x|--proxy=url --cacert=read -E|--cert=read(before:) --key=read -K|--config=unsafe
-      --resolve=unsafe --connect-to=unsafe --unix-socket=unsafe
+      --resolve=unsafe --connect-to=opaque --unix-socket=unsafe
     args: url...
     env: {CURL_HOME: unsafe}
     when:
       - {flag: -d --data-raw --data-urlencode --json, without: -G, adds: publishes}
       - {flag: -F --form-string -T, adds: publishes}
+      - {flag: "-F=*=<* -F=*@*[;,\"]* -T=*[{[]* -w=*%output*", touches: opaque -F}  # file names in a syntax of their own
       - {flag: -X, without: -X=get -X=head -X=options, adds: publishes}
       - {flag: -O, touches: write-tree .}
       - {flag: "-F=*<* -F=*@*[;,]* -w=*%output* -T=*[{[]* -o=*#*", caveat: it names files in a way that is not followed}
@@ -50,7 +51,8 @@ programs:
     args: host text...
     grant: never
     when:
-      - {flag: -V -G, effects: reads-only, caveat: "", args: text...}
+      - {flag: -V -G, without: -o -F, effects: reads-only, caveat: "", args: text...}
+      - &ssh-commands {flag: -o=*command* -o=*hostname* -o=*proxyjump*, touches: opaque -o}
   scp:
     effects: network
     style: ordered
@@ -59,12 +61,14 @@ programs:
     grant: never
     when:
       - {arg: "*:*", adds: publishes}
+      - *ssh-commands
   sftp ftp telnet nc|ncat|netcat:
     effects: network
     caveat: it can send anything to another machine
     flags: -z -v -n -u -l -k -w= -p= -P= -q= -e=program -c=shell
     args: host text...
     grant: never
+  http|https|xh: {effects: network, caveat: it can send anything, style: open, args: url path...}
   socat: {effects: network, caveat: its addresses can be files and commands, style: open, args: path..., grant: never}
   rsync:
     effects: writes

@@ -2,9 +2,9 @@
 # environment up to date counts as running the project.
 version: 1
 shared:
-  - &installs {effects: installs network, style: open, args: text...}
-  - &uninstalls {effects: installs, style: open, args: text...}
-  - &publishes {effects: publishes network, style: open, args: text...}
+  - &installs {effects: installs network, style: open, args: path...}
+  - &uninstalls {effects: installs, style: open, args: path...}
+  - &publishes {effects: publishes network, style: open, args: path...}
   - &install
     <<: *installs
     flags: >-
@@ -27,7 +27,6 @@ shared:
   - &releases {first: "*deploy* *publish* release* upload*", adds: publishes network}
 programs:
   pip|pip3|pip3.*|python:pip:
-    env: {PIP_DISABLE_PIP_VERSION_CHECK: text, "PIP_*": unsafe}
     global: >-
       -q|--quiet -v|--verbose --no-color --disable-pip-version-check --no-cache-dir --isolated --no-input
     commands:
@@ -38,13 +37,7 @@ programs:
       cache: {commands: {dir info list: reads-only}}
 
   uv|python:uv:
-    env:
-      UV_CACHE_DIR: write
-      UV_NO_SYNC: text
-      UV_FROZEN: text
-      UV_OFFLINE: text
-      UV_LINK_MODE: text
-      "UV_*": unsafe
+    env: {VIRTUAL_ENV: project}
     global: >-
       -q|--quiet -v|--verbose --color= --offline --no-progress -n|--no-cache --cache-dir=write
       --directory=chdir --project=project --frozen --locked -p|--python=project --no-config --native-tls
@@ -165,6 +158,7 @@ programs:
 
   pyenv:
     commands:
+      exec: {effects: runs-project-code, args: command}
       version versions version-name which whence root prefix: {effects: reads-only, flags: --bare, args: text}
       install uninstall: *installs
 

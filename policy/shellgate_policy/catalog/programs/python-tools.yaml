@@ -1,17 +1,14 @@
 # Python's test runners, linters, formatters, documentation builders and servers.
 version: 1
 shared:
-  - &variables
-    PYTHONPATH: "project(each:)"
-    PYTEST_ADDOPTS: unsafe
-    PYTEST_PLUGINS: unsafe
-    COVERAGE_FILE: write
+  # For tools that only read, of which the variables of launchers are not asked.
+  - &variables {PYTHONPATH: "project(each:)"}
+  - &python-files [filter *.py, filter *.pyi, filter *.ipynb]
   - &releases {arg: "*deploy* *publish* release* upload*", adds: publishes network}
 programs:
   pytest|py.test|python:pytest|uv:pytest|coverage:pytest:
     effects: runs-project-code
     style: open
-    env: *variables
     flags: >-
       -k= -m= -x|--exitfirst -v|--verbose -q|--quiet -s -l|--showlocals -r= -W|--pythonwarnings= -p=
       -n|--numprocesses= -c|--config-file=project -o|--override-ini= --rootdir=project --confcutdir=list --tb=
@@ -19,17 +16,17 @@ programs:
       --import-mode= --log-level= --log-cli-level= --dist= --reruns= --count= --cov=?list
       --cov-report=write(after:) --cov-config=read --cov-fail-under= --junitxml|--junit-xml=write --html=write
       --log-file=write --report-log=write --json-report-file=write --debug=?write --basetemp=delete-tree
-      --pastebin= --pdbcls=unsafe --tx=unsafe
+      --pastebin= --pdb --trace --pdbcls=unsafe --tx=unsafe
     args: project...
     matching: {"@*": unsafe}
     when:
+      - {flag: --pdb --trace, touches: script -}
       - {flag: --pastebin, adds: publishes network}
       - {flag: "-o=addopts=?* -o=cache_dir* -o=log_file* -o=pythonpath* -o=testpaths*",
          caveat: it overrides a setting that names files or options}
 
   coverage|coverage3|python:coverage:
     effects: writes
-    env: *variables
     global: --rcfile=project --data-file=edit --include= --omit= -q|--quiet -i|--ignore-errors
     commands:
       run:
@@ -52,7 +49,7 @@ programs:
       -a|--listenvs-all --notest --skip-missing-interpreters=? --skip-pkg-install --workdir=write
     args: path...
     commands:
-      exec|e devenv|d: {caveat: it runs or installs something other than the project's tests}
+      exec|e devenv|d: {args: command, caveat: it runs or installs something other than the project's tests}
     when:
       - {flag: -e=*deploy* -e=*publish* -e=*release* -e=*upload*, adds: publishes network}
 
@@ -69,7 +66,7 @@ programs:
 
   ruff|python:ruff:
     effects: writes
-    env: {RUFF_CACHE_DIR: write, RUFF_OUTPUT_FILE: write}
+    env: {RUFF_OUTPUT_FILE: write}
     global: >-
       -v|--verbose -q|--quiet -s|--silent --config=path --isolated --color= --preview --no-preview
       --output-format= --target-version= --exclude= --extend-exclude= --force-exclude --respect-gitignore
@@ -86,7 +83,7 @@ programs:
         args: read...
         default: .
         when:
-          - {flag: --fix --fix-only --add-noqa --config=*fix*, args: edit...}
+          - {flag: --fix --fix-only --add-noqa --config=*fix*, args: edit..., touches: *python-files}
           - &ruff-paths
             flag: "--config=*cache*=* --config=*extend=* --config=*extend?=*"
             caveat: a setting names a path
@@ -94,6 +91,7 @@ programs:
         flags: --check --range= --exit-non-zero-on-format
         args: edit...
         default: .
+        touches: *python-files
         when: [{flag: --check --diff, args: read...}, *ruff-paths]
 
   black|python:black:
@@ -103,6 +101,7 @@ programs:
       -C|--skip-magic-trailing-comma --preview --fast --safe -q|--quiet -v|--verbose --include= --exclude=
       --extend-exclude= --force-exclude= --config=read --line-ranges= --stdin-filename= -W|--workers=
     args: edit...
+    touches: *python-files
     when: [{flag: --check --diff, args: read...}]
 
   isort|python:isort:
@@ -111,15 +110,18 @@ programs:
       -c|--check-only|--check --diff|--df --profile= -l|--line-length= -s|--skip= --skip-gitignore --atomic
       --settings-path|--sp=read -q|--quiet -v|--verbose -m|--multi-line=
     args: edit...
+    env: *variables
+    touches: *python-files
     when: [{flag: -c --diff, effects: reads-only, args: read...}]
 
   autopep8|python:autopep8 yapf|python:yapf autoflake|python:autoflake docformatter:
     effects: reads-only
+    env: *variables
     flags: >-
       -i|--in-place -r|--recursive -d|--diff -a|--aggressive --check --max-line-length= --select= --ignore=
       --style= --remove-all-unused-imports --remove-unused-variables
     args: read...
-    when: [{flag: -i, args: edit...}]
+    when: [{flag: -i, args: edit..., touches: *python-files}]
 
   flake8|python:flake8:
     effects: runs-project-code
@@ -131,18 +133,21 @@ programs:
 
   pyflakes|python:pyflakes pycodestyle|python:pycodestyle pydocstyle|python:pydocstyle vulture|python:vulture:
     effects: reads-only
+    env: *variables
     flags: >-
       --select= --ignore= --exclude= --max-line-length= --statistics --count --convention= --min-confidence=
     args: read...
 
   bandit|python:bandit:
     effects: reads-only
+    env: *variables
     flags: >-
       -r|--recursive -l|--level -i|--confidence -q|--quiet -f|--format= -o|--output=write -c=read -x= -s= -t=
     args: read...
 
   codespell:
     effects: reads-only
+    env: *variables
     flags: -w|--write-changes -S|--skip= -L|--ignore-words-list= -I|--ignore-words=read -q|--quiet-level=
     args: search...
     default: .
@@ -152,7 +157,7 @@ programs:
     effects: runs-project-code
     # Every setting is a flag, and argparse takes any unique start of one.
     style: open
-    env: {<<: *variables, PYLINTRC: project, PYLINTHOME: write}
+    env: {PYLINTHOME: write}
     flags: >-
       --rcfile=project -d|--disable= -e|--enable= -E|--errors-only -j|--jobs= -f|--output-format=write(after:)
       --output=write -r|--reports= -s|--score= --ignore= --ignore-paths= --ignore-patterns= --recursive=
@@ -167,7 +172,7 @@ programs:
 
   mypy|python:mypy:
     effects: runs-project-code
-    env: {<<: *variables, MYPYPATH: "list(each:)", MYPY_CACHE_DIR: write}
+    env: {MYPYPATH: "list(each:)"}
     flags: >-
       --strict* --allow-* --disallow-* --warn-* --no-* --show-* --hide-* --check-untyped-defs
       --ignore-missing-imports --follow-imports= --follow-untyped-imports --python-version= --platform=
@@ -206,7 +211,6 @@ programs:
 
   sphinx-build|python:sphinx|python:sphinx.cmd.build:
     effects: runs-project-code
-    env: *variables
     flags: >-
       -b|--builder= -M= -a|--write-all -E|--fresh-env -n|--nitpicky -W|--fail-on-warning --keep-going -T
       -q|--quiet -Q -v|--verbose -N|--no-color --color -j|--jobs= -D|--define= -A= -t|--tag= -C
@@ -236,7 +240,6 @@ programs:
   django-admin|django-admin.py|python:django manage.py:
     effects: runs-project-code
     style: open
-    env: *variables
     flags: --settings= --pythonpath=project -v|--verbosity= -o|--output=write
     args: path...
     when:
@@ -260,7 +263,6 @@ programs:
 
   uvicorn|python:uvicorn gunicorn|python:gunicorn hypercorn:
     effects: runs-project-code
-    env: *variables
     flags: >-
       --host= --port= -b|--bind= --reload -w|--workers= --log-level= --factory --app-dir=project
       --env-file=read

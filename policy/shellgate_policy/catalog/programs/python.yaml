@@ -6,11 +6,6 @@ programs:
     flags: -c=code -m=module -b -B -d -E -I -O -P -q -s -S -u -v -x -W= -X= -V|--version -h|--help
     args: script
     default: "-"
-    env:
-      {PYTHONPATH: "project(each:)", PYTHONUNBUFFERED: text, PYTHONDONTWRITEBYTECODE: text,
-       PYTHONHASHSEED: text, PYTHONIOENCODING: text, PYTHONUTF8: text, PYTHONFAULTHANDLER: text,
-       PYTHONDEVMODE: text, PYTHONWARNINGS: text, PYTHONASYNCIODEBUG: text, PYTHONTRACEMALLOC: text,
-       PYTHONPYCACHEPREFIX: write, "PYTHON*": unsafe}
     when:
       - {flag: -V -h, without: -c -m, operands: 0, effects: reads-only, args: text}
       - {flag: -c -m, args: text...}
@@ -63,6 +58,13 @@ programs:
     flags: -b|--bind= -d|--directory=read-tree
     args: text
     caveat: it serves files to others
+    when: [{without: -d, touches: read-tree .}]
+
+  python:zipfile python:tarfile:
+    effects: reads-only
+    flags: -l|--list=read -t|--test=read -c|--create=write -e|--extract=read -v
+    args: read-tree...
+    when: [{flag: -e, args: write-tree, default: .}]
 
   python:ensurepip: {effects: installs, style: open}
 

@@ -2,25 +2,19 @@
 # project.
 version: 1
 shared:
-  - &variables
-    {RUST_BACKTRACE: text, RUST_LOG: text, RUST_TEST_THREADS: text, RUST_MIN_STACK: text,
-     CARGO_TARGET_DIR: write, CARGO_INCREMENTAL: text, CARGO_TERM_COLOR: text, CARGO_BUILD_JOBS: text,
-     CARGO_NET_OFFLINE: text, "CARGO_PROFILE_*": text, "CARGO*": unsafe, "RUSTC*": unsafe, "RUSTDOC*": unsafe,
-     "RUSTUP_*": unsafe, RUSTFLAGS: unsafe, RUSTFMT: unsafe}
   - &selection >-
     -p|--package= --workspace|--all --exclude= --lib --bins --bin= --examples --example= --tests --test=
     --benches --bench= --all-targets -F|--features= --all-features --no-default-features -r|--release
     --profile= -j|--jobs= --keep-going --target= --target-dir=write --timings=? --message-format=
     --ignore-rust-version --future-incompat-report
-  - &installs {effects: installs network, style: open, args: text...}
-  - &publishes {effects: publishes network, style: open, args: text...}
+  - &installs {effects: installs network, style: open, args: path...}
+  - &publishes {effects: publishes network, style: open, args: path...}
   # What follows `--` goes to the compiler, which can be told to run a linker or to write anywhere.
   - &compiler-flags {"-[CZoL]*": unsafe, "--codegen*": unsafe, "--emit*": unsafe, "--out*": unsafe,
                      "--extern*": unsafe, "--sysroot*": unsafe, "--print*": unsafe, "@*": unsafe}
 programs:
   cargo:
     effects: runs-project-code
-    env: *variables
     global: >-
       -v|--verbose -q|--quiet --color= --locked --offline --frozen --manifest-path=project -C=chdir
       --config=unsafe -Z=unsafe
@@ -34,10 +28,11 @@ programs:
         args: path...
         matching: {"--logfile*": unsafe}
       run|r: {flags: [*selection], style: ordered, args: path...}
-      clippy fix rustc:
+      clippy fix rustc rustdoc:
         flags: [*selection, --fix --no-deps --allow-dirty --allow-staged --edition]
         args: text...
         matching: *compiler-flags
+        when: [{flag: --fix, touches: [rewrite ., &rust-files filter *.rs]}]
       doc|d: {flags: [*selection, --no-deps --document-private-items]}
       expand: {flags: [*selection], args: text}
       fmt:
@@ -45,6 +40,7 @@ programs:
         flags: --all --check -p|--package= --message-format=
         args: edit...
         default: .
+        touches: *rust-files
         matching: {"--check": text, "-*": unsafe}
         when: [{flag: --check, effects: reads-only, args: read...}]
       nextest:
@@ -54,6 +50,7 @@ programs:
               - *selection
               - -E|--filterset= -P= --no-fail-fast --no-capture --test-threads= --retries= --run-ignored=
             args: path...
+      watch: {flags: -s|--shell=shell -c|--clear -q -w|--watch=list, args: command}
       miri: {commands: {test run: {flags: [*selection], args: path...}}}
       # By custom, an alias for a program in the workspace.
       xtask:
@@ -87,7 +84,6 @@ programs:
 
   rustc:
     effects: runs-project-code
-    env: *variables
     flags: >-
       -o=write --out-dir=write --edition= --crate-type= --crate-name= --cfg= --test --target= -g -O
       -A|--allow= -W|--warn= -D|--deny= -F|--forbid= --cap-lints= -C|--codegen= --emit= --print= --explain=
@@ -107,7 +103,6 @@ programs:
     when: [{flag: --check, effects: reads-only, args: read...}]
 
   rustup:
-    env: *variables
     flags: -V|--version
     commands:
       show which help: reads-only

@@ -14,6 +14,7 @@ programs:
       -c|--count -T|--initial-tab -Z|--null -B|--before-context= -A|--after-context= -C|--context|-NUM=
       --group-separator= --no-group-separator --color|--colour=? -U|--binary
     args: text read...
+    env: {GREP: shell}
     prints: lines
     when:
       - {flag: -e -f, args: read...}
@@ -22,6 +23,7 @@ programs:
       - {flag: -o -n -b -H --label --color --group-separator, prints: unknown}
       - {flag: --exclude --exclude-from, touches: "filter *"}  # may admit files that no --include names
       - {flag: -c, operands: 1, without: -r -R -d -H -e -f --label, prints: number}
+      - {flag: -c, operands: 2, without: -r -R -d -H -e -f --label --color, prints: number}
       - {flag: -l -L, without: --label -c, prints: paths}
 
   rg:
@@ -70,8 +72,15 @@ programs:
     args: text read-tree...
     default: .
 
+  ast-grep:
+    effects: reads-only
+    global: -p|--pattern= -r|--rewrite= -l|--lang= -U|--update-all --json=? -A= -B= -C= --globs=filter
+    <<: &ast-search {args: search..., default: ., when: [{flag: -U, args: edit...}]}
+    commands: {run: *ast-search}
+
   fd|fdfind:
     effects: reads-only
+    language: fd
     flags: >-
       -H|--hidden -I|--no-ignore --no-ignore-vcs -u|--unrestricted -s|--case-sensitive -i|--ignore-case
       -g|--glob --regex -F|--fixed-strings --and= -a|--absolute-path -l|--list-details -p|--full-path
@@ -85,13 +94,12 @@ programs:
     when:
       - {flag: -H -I -u --no-ignore-vcs, prints: paths}
       - {flag: -l, prints: unknown}
-      - {flag: -x -X, caveat: "it adds the paths that it finds to a command; pipe them to `xargs` instead"}
 
   which whereis type: {effects: reads-only, style: open, args: text...}
 
 examples: |
   fd -e py test src               => reads-only, list src
-  fd -e tmp -x rm                 => reads-only, writes, list ., run rm, caveat
+  fd -e tmp -x rm                 => reads-only, writes, delete ./**, list ., run rm
   grep -n foo a.txt b.txt         => reads-only, read a.txt, read b.txt
   grep -5 -e /etc/passwd a.txt    => reads-only, read a.txt
   grep -rn foo                    => reads-only, read-tree .

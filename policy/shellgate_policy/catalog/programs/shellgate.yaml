@@ -11,8 +11,20 @@ programs:
     commands:
       check: {effects: reads-only, flags: --batch, args: text...}
       doctor ps attach: reads-only
-      run: {<<: *any, args: shell}
-      serve approve grants kill grep fetch shadow audit token hook mcp: *any
+      run:
+        <<: *any
+        flags: >-
+          --timeout= --env=assign --shell= --login --stdin -i|--interactive -t|--pty --background --sandbox=
+          --shadow-id= --session-id=
+        args: shell
+      grep:
+        <<: *any
+        flags: --include=filter -i|--ignore-case -F|--fixed-strings -C|--context= --max-matches= --timeout=
+        args: text search
+        default: .
+      fetch: {<<: *any, flags: --format= --timeout=, args: url}
+      shadow: {<<: *any, commands: {apply: {args: text..., touches: write-tree .}}}
+      serve approve grants kill audit token hook mcp: *any
       policy:
         commands:
           validate show schema: {effects: reads-only, args: path...}

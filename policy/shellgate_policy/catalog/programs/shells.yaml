@@ -11,20 +11,21 @@ shared:
     default: "-"
     env: {ENV: unsafe, HOME: unsafe}
     when:
+      - {flag: -l, other_variables: unsafe}  # a profile loads files that any variable may name
       - {flag: -s, args: text..., touches: script -}
       - {flag: -c, args: shell}
       - {flag: -n, without: -c, args: read path...}
       - {flag: -o, without: -o=pipefail -o=errexit -o=nounset -o=xtrace, touches: unsafe -o}
       - {first: "-", arg: "[!-]* -?*", touches: unsafe -}
 programs:
-  bash: {<<: *shell, language: bash}
+  bash|rbash: {<<: *shell, language: bash}
   sh|dash|ash: {<<: *shell, language: sh}
   zsh ksh mksh: {<<: *shell, language: zsh}
   source|.: {effects: runs-project-code, language: bash, args: script}
   fish csh tcsh pwsh|powershell nu:
     caveat: it is a shell whose language cannot be read
     style: words
-    flags: -c|--command|-Command=code
+    flags: -c|--command|-Command=opaque
     args: script
     default: "-"
   lua Rscript:
@@ -38,6 +39,7 @@ programs:
   osascript expect vim|vi|nvim|ex nano emacs ed tmux screen:
     caveat: it runs commands in a language of its own
     style: open words
+    interactive: true
     args: path...
     grant: never
 

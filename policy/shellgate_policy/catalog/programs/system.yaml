@@ -1,16 +1,18 @@
 # Programs that look at or change processes, the machine and its packages.
 version: 1
 programs:
-  pwd whoami id groups uname arch uptime tty logname locale getconf printenv free vm_stat sw_vers lscpu:
+  pwd whoami id groups uname uptime tty logname locale printenv free vm_stat sw_vers lscpu:
     effects: reads-only
     style: open
     args: text...
+  getconf: {effects: reads-only, flags: -a, args: text text, when: [{first: "*NPROCESSORS_*", prints: number}]}
   nproc: {effects: reads-only, flags: --all --ignore=, prints: number}
   lsblk lsb_release who w clear tput uuidgen pgrep pidof pstree vmstat iostat netstat:
     effects: reads-only
     style: open
     args: text...
-  top lsof: {effects: reads-only, style: open words, args: text...}
+  top: {effects: reads-only, style: open words, args: text..., interactive: true}
+  lsof: {effects: reads-only, style: open words, flags: -D*=unsafe, args: text...}
   ps:
     effects: reads-only
     style: open
@@ -18,6 +20,7 @@ programs:
     args: text...
     when:
       - {first: "*e*", caveat: &environments it prints the environment of other processes}
+      - {arg: "e ew* we* wwe*", caveat: *environments}
       - {flag: -E, caveat: *environments}
   ss: {effects: reads-only, flags: -t -u -l -n -p -a -x -4 -6 -s -H -e -o, args: text...}
   hostname: {effects: reads-only, flags: -f|--fqdn -s|--short -i -I -d}
@@ -33,22 +36,36 @@ programs:
       - {first: "[!+]*", effects: privileged}
       - {first: +%s +%s%N +%s%3N +%Y +%Y%m%d +%Y%m%d%H%M%S, prints: number}
       - {first: +%F +%Y-%m-%d +%Y%m%d-%H%M%S +%Y%m%d_%H%M%S, prints: word}
-  man: {effects: reads-only, flags: -k -f -w -a, args: path..., env: {MAN* PAGER LESS*: unsafe}}
+  man:
+    effects: reads-only
+    interactive: true
+    flags: -k -f -w -a -P=shell
+    args: path...
+    env: {"*PAGER": shell, MAN* LESS*: unsafe}
 
-  kill pkill killall:
+  kill:
     effects: privileged
-    style: open words
-    flags: -l|-L|--list -0
+    style: words
+    flags: -l|-L|--list -0 -2 -9 -15 -INT -TERM -KILL -HUP -s|-n=
     args: text...
     grant: never
     when:
       - {flag: -l, operands: 0, effects: reads-only}
-  renice sysctl mount umount swapon swapoff modprobe insmod rmmod iptables nft ufw ip ifconfig dmesg: &privileged
+      - {operands: 1, first: "%*", without: -2 -15 -9, effects: writes}  # one of the script's own jobs
+  pkill killall: {effects: privileged, style: open words, args: text..., grant: never}
+  renice mount umount swapon swapoff modprobe insmod rmmod iptables nft ufw ip ifconfig dmesg: &privileged
     effects: privileged
     style: open
     args: path...
     grant: never
-  useradd usermod userdel groupadd passwd chpasswd chsh visudo crontab at launchctl service chattr setfacl: *privileged
+  useradd usermod userdel groupadd passwd chpasswd chsh visudo crontab launchctl service chattr setfacl: *privileged
+  sysctl:
+    effects: privileged
+    flags: -n -a -w
+    args: text...
+    grant: never
+    when:
+      - {flag: -n, operands: 1, first: hw.ncpu hw.logicalcpu hw.physicalcpu, effects: reads-only, prints: number}
   shutdown reboot halt poweroff: {effects: privileged destructive, style: open, args: text..., grant: never}
   mkfs|mkfs.*|mke2fs mkswap wipefs fdisk sfdisk parted sgdisk blkdiscard:
     effects: privileged destructive

@@ -41,7 +41,10 @@ programs:
     flags: -c|--bytes -m|--chars -l|--lines -L|--max-line-length -w|--words --total=
     args: read...
     when:
-      - {operands: 0, prints: number}
+      - {operands: 0, prints: numbers}
+      - {operands: 0, flag: -l, without: -c -m -L -w, prints: number}
+      - {operands: 0, flag: -c, without: -l -m -L -w, prints: number}
+      - {operands: 0, flag: -w, without: -l -c -m -L, prints: number}
   sort|gsort:
     effects: reads-only
     style: prefixes
@@ -123,12 +126,14 @@ programs:
   strings: {effects: reads-only, flags: -a|--all -n|--bytes|-NUM= -t|--radix= -e|--encoding= -f -o, args: read...}
   less more:
     effects: reads-only
+    interactive: true
     flags: -R -r -S -N -F -X -i -n -E
     matching: {"+*": unsafe}
     args: read...
-    env: {LESS*: unsafe}
+    env: {LESSOPEN LESSCLOSE: opaque, LESS*: unsafe}
   bat|batcat:
     effects: reads-only
+    interactive: true
     flags: >-
       -A|--show-all -p|--plain -l|--language= -n|--number -r|--line-range= -H|--highlight-line= --style=
       --color= --paging= -P|--no-paging --theme= --wrap= --decorations=
@@ -139,9 +144,11 @@ programs:
     flags: -f|--from-code= -t|--to-code= -c -s|--silent -l|--list -o|--output=write
     args: read...
   dos2unix unix2dos: {effects: writes, flags: -k|--keepdate -q|--quiet -f|--force -v, args: edit...}
+  sd: {effects: reads-only, flags: -F|-s|--fixed-strings -f|--flags= -n=, args: text text edit...}
+  xmllint: {effects: reads-only, flags: --noout --format --xpath= --nonet -o|--output=write, args: source...}
   split:
     effects: writes
-    flags: -a|--suffix-length= -b|--bytes= -C|--line-bytes= -d -l|--lines|-NUM= -n|--number= -e --verbose
+    flags: -a|--suffix-length= -b|--bytes= -C|--line-bytes= -d -l|--lines|-NUM= -n|--number= -e --filter=shell
     args: read write
     default: x
   seq:
@@ -150,9 +157,15 @@ programs:
     flags: -f|--format= -s|--separator=
     args: text...
     when:
-      - {without: -f -s, prints: number}
+      - {without: -f -s, prints: numbers}
       - {arg: "*[!0-9]*", prints: unknown}
-  tr expr factor numfmt yes printf echo true false sleep cal: {effects: reads-only, style: open, args: text...}
+  tr:
+    effects: reads-only
+    flags: -d|--delete -c|-C|--complement -s|--squeeze-repeats -t|--truncate-set1 -u
+    style: ordered
+    args: text...
+    when: [{flag: -d, prints: fewer-characters}]
+  expr factor numfmt yes printf echo true false deactivate sleep cal: {effects: reads-only, style: open, args: text...}
   bc: {effects: reads-only, flags: -l|--mathlib -q|--quiet, args: read...}
   envsubst: {effects: reads-only, flags: -v|--variables, args: text}
 
@@ -192,7 +205,7 @@ programs:
     language: sed
     style: prefixes
     flags: >-
-      -n|--quiet|--silent --debug -e|--expression=code -f|--file=unsafe --follow-symlinks -i|--in-place=?
+      -n|--quiet|--silent --debug -e|--expression=code -f|--file=opaque --follow-symlinks -i|--in-place=?
       -l|--line-length= --posix -E|-r|--regexp-extended -s|--separate --sandbox -u|--unbuffered
       -z|--null-data
     args: code read...
@@ -216,6 +229,7 @@ programs:
     env: {AWKPATH AWKLIBPATH: unsafe}
     when:
       - {flag: -e -f, args: read...}
+      - {flag: -f=- -f=/dev/*, touches: opaque -f}
   jq|gojq|jaq:
     effects: reads-only
     language: jq

@@ -70,7 +70,24 @@ programs:
     caveat: it builds shell commands from its arguments and its input
     flags: -j|--jobs= -k|--keep-order -0|--null -n= -N= --bar --eta --tag --halt= -q|--quote
     args: shell
-    default: $COMMANDS
+    touches: shell $COMMANDS
+  concurrently: {effects: runs-project-code, style: open, args: opaque...}
+  ccache sccache fakeroot torsocks proxychains|proxychains4 dbus-run-session ssh-agent eatmydata entr:
+    caveat: &surroundings it changes the surroundings of the command that it runs
+    args: command
+  arch: {effects: reads-only, style: words, flags: -x86_64 -arm64, args: command}
+  prlimit numactl firejail watchexec:
+    {caveat: *surroundings, style: open, args: command}
+  setarch faketime runcon: {caveat: *surroundings, style: ordered, args: text command}
+  dotenv: {caveat: *surroundings, flags: -e|-f=read, args: command, commands: {run: {args: command}}}
+  direnv: {commands: {exec: {caveat: *surroundings, args: text command}}}
+  asdf rbenv pixi devbox: {commands: {exec run: {caveat: *surroundings, args: command}}}
+  nix-shell: {caveat: *surroundings, style: open, flags: --run|--command=shell, args: path...}
+  perf:
+    effects: writes
+    commands:
+      stat record: {flags: -e|--event= -r|--repeat= -F|--freq= -o|--output=write -g -d --call-graph=, args: command}
+      report script annotate: {effects: reads-only, flags: -i|--input=read --stdio --no-children --sort=}
   strace ltrace:
     effects: reads-only
     flags: -f -c -t -T -r -y -v -q -e= -s= -o=write -p=
@@ -81,8 +98,7 @@ programs:
   hyperfine:
     effects: reads-only
     flags: -w|--warmup= -r|--runs= -N -i|--ignore-failure -p|--prepare=shell --export-json=write
-    args: shell
-    caveat: each of its arguments is a command
+    args: opaque...
   script:
     effects: writes
     flags: -q|--quiet -e|--return -f|--flush -a|--append -c|--command=shell
@@ -109,7 +125,9 @@ programs:
     when:
       - {flag: -u, args: command}
       - {without: -c -u, touches: shell $COMMANDS}
-  pkexec nsenter unshare setpriv systemd-run: {effects: privileged, args: command}
+  sg: {effects: privileged, flags: -c, args: text shell}
+  at batch: {effects: privileged, style: open, args: text..., touches: shell $COMMANDS}
+  pkexec bwrap nsenter unshare setpriv systemd-run: {effects: privileged, args: command}
   chroot: {effects: privileged, style: ordered, args: unsafe command}
 
 examples: |

@@ -1,0 +1,67 @@
+"""What the spelling of a value says, before any path in it is resolved."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from shellgate_policy.catalog.entries import Role
+from shellgate_policy.values import Unknown, Value
+
+_MODULE_URL = re.compile(r"[\x00- ]*(?:[a-z][a-z0-9+]*://|data:[^:]|file:/)", re.IGNORECASE)
+_SHELL_SYNTAX = re.compile(r"[;&|$`<>()\x00-\x1f]")
+_LOADING_OPTION = re.compile(r"-wrapper|plugin|-specs|-B|-\w*exec|-W[lpa],|-Xlinker|-Xclang|(?<!\w)@")
+_NO_PLACE = re.compile(r"(?<![\w+])[a-z][\w+]*://\S*|-[IL]/usr/(?!\S*\.\.)\S*")
+_PLACE = re.compile(r"""(?:-[A-Za-z])?([^\s:,='"]+)""")
+
+
+def parts(role: Role, value: Value) -> Iterator[Value]:
+    """Those to which the role applies."""
+    if not role.part:
+        yield value
+    elif not isinstance(value, str):
+        yield Unknown(value.source)
+    elif role.part == "each":
+        yield from filter(None, value.split(role.separator))
+    elif role.part == "stem":
+        yield from (value, value.rpartition(role.separator)[0])
+    elif role.part == "before":
+        yield value.partition(role.separator)[0]
+    elif role.separator in value:
+        yield value.partition(role.separator)[2]
+    elif role.separator != "@":
+        yield value
+
+
+def is_stream(script: Value) -> bool:
+    """Whether it may be a pipe instead of a file, as `<(...)` is."""
+    if not isinstance(script, str):
+        return not script.below
+    return script == "-" or os.path.normpath(script).lstrip("/").startswith(("dev/fd/", "dev/std", "proc/"))
+
+
+def project_path(value: Value) -> Value:
+    """Without the test's name (`a.py::test`) or Go's wildcard (`./pkg/...`)."""
+    if not isinstance(value, str):
+        return value
+    path = value.partition("::")[0]
+    return (path.removesuffix("...").rstrip("/") or path[:1]) if path.endswith("...") else path
+
+
+def is_module_url(value: Value) -> bool:
+    """Runtimes take these wherever they take the path of a module."""
+    return isinstance(value, str) and _MODULE_URL.match(value) is not None
+
+
+def has_shell_syntax(text: str) -> bool:
+    return _SHELL_SYNTAX.search(text) is not None
+
+
+def has_loading_option(text: str) -> bool:
+    """Whether it may tell a compiler or a test runner to start or load something."""
+    return _LOADING_OPTION.search(text) is not None
+
+
+def far_paths(text: str) -> list[str]:
+    """The paths among some options that may lead out of their folder, but for the system's libraries."""
+    places = _PLACE.findall(_NO_PLACE.sub("", text))
+    return [place for place in places if place.startswith(("/", "~")) or ".." in place.split("/")]

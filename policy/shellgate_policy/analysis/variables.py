@@ -1,0 +1,72 @@
+"""Judges the variables that the request or the script has set for one run."""
+
+import re
+from collections.abc import Mapping
+
+from shellgate_policy.actions import Effect
+from shellgate_policy.analysis.identity import trusted_folders
+from shellgate_policy.analysis.tracing import Trace
+from shellgate_policy.catalog.entries import Kind, Role, Use, look_up
+from shellgate_policy.catalog.environment import common_variables
+from shellgate_policy.values import Value
+
+
+def judge_variables(trace: Trace) -> None:
+    # A wrapper that sets a variable anew has itself been started with the old value.
+    changes = dict.fromkeys([*trace.command.scope.changed.items(), *trace.scope.changed.items()])
+    tables = _tables(trace)
+    for name, value in changes:
+        if not _is_harmless(name, value, trace.scope.inherited):
+            role = next((role for table in tables if (role := look_up(name, table))), None)
+            if role:
+                _judge(trace, name, value, role)
+
+
+def _tables(trace: Trace) -> list[Mapping[str, Role]]:
+    description, common = trace.description, common_variables()
+    entry, others = description.entry, description.behaviour.other_variables
+    only_reads = trace.effects <= {Effect.READS_ONLY}
+    launches = not only_reads or entry is None or entry.commands or description.is_subcommand
+    return [
+        entry.env if entry else {},
+        common.launchers if launches else {},
+        common.every_program,
+        {"*": others} if others else {},
+    ]
+
+
+def _is_harmless(name: str, value: Value | None, inherited: Mapping[str, str]) -> bool:
+    if value == inherited.get(name) or (value in (None, "/dev/null") and name != "PATH"):
+        return True
+    pattern = common_variables().harmless_words.get(name)
+    if pattern is None or not isinstance(value, str):
+        return False
+    return all(re.fullmatch(pattern, word, re.VERBOSE | re.ASCII) for word in value.split())
+
+
+def _judge(trace: Trace, name: str, value: Value | None, role: Role) -> None:
+    if role.kind == Kind.SEARCH_PATH and isinstance(value, str):
+        _judge_search_path(trace, name, value)
+        return
+    if role.kind in (Kind.UNSAFE, Kind.OPAQUE, Kind.SEARCH_PATH) or value is None:
+        trace.doubt(_alter(trace, f"`{name}` is changed, which can alter what it runs"))
+    if value:
+        trace.follow(Use(role, value), name)
+
+
+def _judge_search_path(trace: Trace, name: str, folders: str) -> None:
+    inherited = trace.scope.inherited
+    trusted = trusted_folders(inherited) + (inherited[name].split(":") if name in inherited else [])
+    for folder in folders.split(":"):
+        if folder in trusted:
+            continue
+        reason = _alter(trace, f"`{name}` is changed, so it may run code from `{folder or '.'}`")
+        if trace.files.in_workspace(trace.absolute(folder or ".")):
+            trace.add(Effect.RUNS_PROJECT_CODE)
+        else:
+            trace.doubt(reason)
+
+
+def _alter(trace: Trace, reason: str) -> str:
+    trace.disguise, trace.altered = trace.disguise or reason, True
+    return reason

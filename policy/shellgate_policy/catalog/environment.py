@@ -1,0 +1,29 @@
+"""What environment.yaml says of the variables that no entry describes."""
+
+import os
+from collections.abc import Mapping
+from functools import cache
+from typing import NamedTuple
+
+from shellgate_policy import yamlfile
+from shellgate_policy.catalog import load, notation
+from shellgate_policy.catalog.entries import Role
+
+
+class CommonVariables(NamedTuple):
+    every_program: Mapping[str, Role]
+    launchers: Mapping[str, Role]
+    harmless_words: Mapping[str, str]
+    """Regular expressions, in verbose syntax."""
+
+
+@cache
+def common_variables() -> CommonVariables:
+    document = yamlfile.load(os.path.join(os.path.dirname(__file__), "environment.yaml"))
+    found = load.sections(document, CommonVariables._fields)
+    words = found["harmless_words"].mapping()
+    return CommonVariables(
+        notation.roles_by_name(found["every_program"]),
+        notation.roles_by_name(found["launchers"]),
+        {name: pattern.text() for names, pattern in words.items() for name in names.split()},
+    )
