@@ -74,7 +74,7 @@ $(RUNTIME): pyproject.toml constraints.txt | $(BIN)/python
 # With the build backend at hand, the packaging tests need no network.
 $(DEVELOPMENT): pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing shellgate and its development tools into .venv" >&2
-	@$(INSTALL) --editable '.[dev]' hatchling
+	@$(INSTALL) --editable '.[dev]'
 	@touch $@ $(RUNTIME)
 
 $(NODE_MODULES): clients/typescript/package.json clients/typescript/package-lock.json

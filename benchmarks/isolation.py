@@ -34,7 +34,7 @@ def under_load(project: Path) -> list[Row]:
             other = spawner.Process(target=nuisance, args=(daemon.client.address, began))
             other.start()
             began.wait(30)
-            times, deadline = [], time.monotonic() + 15
+            times, deadline = list[float](), time.monotonic() + 15
             while len(times) < _SAMPLES or time.monotonic() < deadline:
                 times.append(timed(true))
             if not other.is_alive():

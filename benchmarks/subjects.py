@@ -40,7 +40,7 @@ def environment(project: Path) -> dict[str, str]:
 
 @contextmanager
 def running(argv: list[str], project: Path, **options: Any) -> Iterator["subprocess.Popen[str]"]:
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(
         argv, cwd=project, env=environment(project), text=True, **quiet | options
     ) as process:

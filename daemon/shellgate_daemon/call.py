@@ -30,10 +30,19 @@ class Call:
     fail_on_escalate: bool = False
     env: Mapping[str, str] = field(default_factory=dict)
     stdin: bytes = b""
+    shell: str = ""
+    """Set where `command` is a script."""
+    login: bool = False
+    background: bool = False
     interactive: bool = False
     sandbox: SandboxMode | None = None
     """What the request asks for, on top of the policy's. None for work that no sandbox confines."""
     id: str = field(default_factory=new_id, compare=False)
+
+    @property
+    def size(self) -> int:
+        """Roughly the bytes that the caller has made the daemon hold."""
+        return len(self.command) + len(self.stdin) + sum(map(len, (*self.env, *self.env.values())))
 
     def __post_init__(self) -> None:
         for name, limit in _LABEL_LIMITS.items():

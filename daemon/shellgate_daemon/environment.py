@@ -10,6 +10,9 @@ _UNATTENDED = {
     **dict.fromkeys(["PAGER", "GIT_PAGER", "GH_PAGER", "MANPAGER", "SYSTEMD_PAGER"], "cat"),
     **dict.fromkeys(["EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"], "false"),
     "AWS_PAGER": "",
+    # On a terminal, a pager would run what is typed after `!`.
+    "LESSSECURE": "1",
+    "MORESECURE": "1",
     "GIT_ASKPASS": "",
     "GIT_TERMINAL_PROMPT": "0",
     "GCM_INTERACTIVE": "never",

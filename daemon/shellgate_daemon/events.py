@@ -7,6 +7,9 @@ from typing import Literal, TypeAlias
 from shellgate_policy.decision import Ruling
 from shellgate_policy.settings import SandboxMode
 
+MAX_SHOWN_ACTIONS = 200
+"""Keeps a message well below the 4 MiB that stock clients accept."""
+
 Stream: TypeAlias = Literal["stdout", "stderr"]
 KillMethod: TypeAlias = Literal["subreaper", "best_effort"]
 Limit: TypeAlias = Literal["memory", "cpu", "file_size"]
@@ -51,6 +54,7 @@ class Started:
     kill_method: KillMethod
     sandbox: SandboxMode = SandboxMode.NONE
     shadow_id: str = ""
+    pty: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +99,7 @@ class Exited:
     limit: Limit | None = None
     truncated: bool = False
     summary: str = ""
+    stop_reason: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,14 +4,15 @@ import asyncio
 import os
 from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from shellgate_daemon.approvals.grants import Grants
-from shellgate_daemon.approvals.inbox import Inbox
+from shellgate_daemon.approvals.inbox import Approval, Inbox
 from shellgate_daemon.audit.log import AuditLog
 from shellgate_daemon.call import Call
-from shellgate_daemon.errors import RefusedError
+from shellgate_daemon.errors import PreconditionError, RefusedError
 from shellgate_daemon.events import ApprovalPending, ApprovalResolved, Blocked
 from shellgate_daemon.policies import InForce, Policies
 from shellgate_policy.actions import Read, Write
@@ -85,6 +86,8 @@ class Gate:
         approved = earlier.approved if earlier else frozenset()
         announced = earlier.decision if earlier and not midway else None
         while True:
+            if announced and not midway:
+                _check_unmoved(call.cwd)
             in_force = await self._policies.current(call.workspace)
             decision = await self._decide(call, request, in_force)
             asks = {
@@ -97,7 +100,7 @@ class Gate:
                 emit(decision)
             if settled:
                 return Admission(in_force, decision, approved)
-            if refusal := await self._escalate(call, decision, tuple(asks.values()), in_force, emit):
+            if refusal := await self._escalate(call, decision, tuple(asks.values()), in_force, emit, midway):
                 if midway:
                     emit(Blocked(max(asks.values(), key=lambda ruling: ruling.verdict), str(refusal)))
                 raise refusal
@@ -105,13 +108,22 @@ class Gate:
             approved, announced = approved.union(asks), decision
 
     async def _escalate(
-        self, call: Call, decision: Decision, asks: tuple[Ruling, ...], in_force: InForce, emit: Emit
+        self,
+        call: Call,
+        decision: Decision,
+        asks: tuple[Ruling, ...],
+        in_force: InForce,
+        emit: Emit,
+        midway: bool,
     ) -> RefusedError | None:
         if decision.verdict is Verdict.DENY:
             return RefusedError("DENIED", decision.reason)
         if call.fail_on_escalate:
             return RefusedError("APPROVAL_REQUIRED", decision.reason)
-        answer = await self._inbox.ask(call, decision, asks, in_force.policy.settings, emit)
+        settings = in_force.policy.settings.approvals
+        answer = await self._inbox.ask(
+            Approval(call, decision, asks, settings, sandbox_mode(call, in_force), midway), emit
+        )
         if answer.approved:
             return None
         if answer.approver:
@@ -136,9 +148,17 @@ class Gate:
         )
 
 
+def _check_unmoved(cwd: str) -> None:
+    if os.path.realpath(cwd) != cwd:
+        raise PreconditionError(
+            "FOLDER_MOVED", f"{cwd} became a link during the wait. Send the request again."
+        )
+
+
 def _identity(ruling: Ruling) -> Hashable:
     """What an approver agrees to: this action, for this reason, and for a path, where it leads now."""
     action, target = ruling.action, None
-    if isinstance(action, Read | Write) and isinstance(action.path, str) and "\0" not in action.path:
-        target = os.path.realpath(action.path)
-    return action, target, ruling.layer, ruling.rule_id, ruling.reason
+    if isinstance(action, Read | Write) and isinstance(action.path, str):
+        with suppress(OSError, ValueError):
+            target = os.path.realpath(action.path)
+    return action, target, ruling.causes, ruling.reason

@@ -1,10 +1,14 @@
+import fcntl
 import json
 import signal
+import termios
 
 import pytest
+from rich.cells import cell_len
 
 from tests.support.daemon import ALLOW_ALL
 from tests.support.terminal import Terminal
+from tests.support.waiting import wait_until
 
 
 def test_with_no_daemon_it_starts_a_private_one(home):
@@ -100,17 +104,19 @@ class TestApproving:
             assert (terminal.process.wait(30), (daemon.workspace / "marker").exists()) == (code, code == 0)
 
     def test_the_inbox_shows_the_command_undisguised_and_makes_a_grant(self, daemon):
-        command = "git add v1 '\x1b[2K\r\u202egnp\nNeeds approval:'; touch marker"
+        command = "git add v1 '\x1b[2K\r\u202egnp\nNeeds approval to run:'; touch marker"
         with Terminal(daemon.home, "approve") as inbox:
             inbox.expect("watching")
             with daemon.home.start("run", command) as run:
                 screen = inbox.expect("Approve?")
-                inbox.type("a fine by me\n")
+                inbox.type("a typo\n")
+                inbox.expect("Approve?")
+                inbox.type("a: fine by me\n")
                 assert run.wait(30) == 0
                 assert "fine by me" in run.stderr.read()
         assert "\x1b" not in screen
         assert "\u202e" not in screen
-        assert "| git add v1 '\\x1b[2K\\r\\u202egnp\r\n  | Needs approval:'" in screen
+        assert "| git add v1 '\\x1b[2K\\r\\u202egnp\r\n  | Needs approval to run:'" in screen
         grant_id, *_, program, verb = daemon.home.shellgate("grants", "list").stdout.splitlines()[1].split()
         assert (program, verb) == ("git", "add")
         assert daemon.home.shellgate("grants", "revoke", grant_id).returncode == 0
@@ -122,3 +128,47 @@ class TestApproving:
         approval_id = json.loads(daemon.home.shellgate("approve", "--list", "--json").stdout)["approval_id"]
         assert daemon.home.shellgate("approve", approval_id).returncode == 0
         assert stream.collect().stdout == "ran\n"
+
+    def test_a_long_line_keeps_its_bar_on_every_row(self, daemon):
+        stream = daemon.client.execute("git add " + "wide界 " * 100)
+        next(stream)
+        shown = daemon.home.shellgate("approve", "--list", env={"COLUMNS": "40"}).stdout.splitlines()
+        assert all(row.startswith("  | ") and cell_len(row) < 40 for row in shown if "界" in row)
+
+    def test_a_yes_for_a_withdrawn_request_does_not_land_on_the_next(self, daemon):
+        with Terminal(daemon.home, "approve") as inbox:
+            harmless = daemon.client.execute("git add harmless")
+            inbox.expect("Approve?")
+            other = daemon.client.execute("git add other")
+            next(other)
+            harmless.cancel()
+            inbox.expect("withdrawn")
+            inbox.type("y\n")
+            assert "git add other" in inbox.expect("Approve?")
+            assert len(daemon.client.list_approvals()) == 1
+
+    def test_an_unanswerable_question_midway_fails_only_that_program(self, daemon):
+        rules = [{"decision": "escalate", "command": "mkdir"}]
+        daemon.set_policy({**ALLOW_ALL, "exec_gate": True, "rules": rules})
+        (daemon.workspace / "job").write_text("mkdir made; echo went on")
+        done = daemon.home.shellgate("run", "bash job")
+        assert (done.returncode, done.stdout, "Nobody is there" in done.stderr) == (0, "went on\n", True)
+
+
+def test_a_subfolder_does_not_escape_the_project_s_policy(home):
+    (home.workspace / "sub").mkdir()
+    (home.workspace / ".shellgate.yaml").write_text("{version: 1, rules: [{decision: deny, command: date}]}")
+    assert home.shellgate("run", "date", cwd=home.workspace / "sub").returncode == 126
+
+
+def test_a_signal_gets_through_while_nobody_reads_the_output(daemon):
+    with daemon.home.start("run", "yes") as process:
+        wait_until(lambda: fcntl.ioctl(process.stdout, termios.FIONREAD, bytes(4)) != bytes(4))
+        process.terminate()
+        assert process.wait(30) == 143
+
+
+def test_output_that_cannot_be_written_is_our_own_fault(daemon):
+    with open("/dev/full", "w") as full:
+        done = daemon.home.shellgate("run", "echo hi", stdout=full)
+    assert (done.returncode, "No space left" in done.stderr) == (125, True)

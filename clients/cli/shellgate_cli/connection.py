@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar
 
 import typer
 
+from shellgate_cli.project import project_root
 from shellgate_cli.terminal import fail
 
 if TYPE_CHECKING:
@@ -79,7 +80,9 @@ async def connect_or_serve(address: str | None, policy: str | None = None) -> As
     from shellgate import ShellgateError
 
     if address is not None and policy is not None:
-        raise ShellgateError("--policy cannot change a running daemon's policy. Give --address or --policy.")
+        raise ShellgateError(
+            "--policy cannot change a running daemon's policy. Drop --address or SHELLGATE_ADDRESS."
+        )
     try:
         client = connect(address) if policy is None else None
     except ShellgateError as error:
@@ -118,7 +121,7 @@ async def _private_daemon(policy: str | None) -> AsyncIterator[str]:
     logs.configure("error")
     socket = os.path.join(runtime_folder(), f"private-{secrets.token_hex(4)}.sock")
     try:
-        async with serving(Config(workspaces=(os.getcwd(),), socket=socket, policy=policy)):
+        async with serving(Config(workspaces=(project_root(os.getcwd()),), socket=socket, policy=policy)):
             yield socket
     except StartupError as error:
         raise ShellgateError(str(error)) from error

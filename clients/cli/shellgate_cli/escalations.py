@@ -1,14 +1,19 @@
 """What `run`, `grep` and `fetch` do with the events that the gate sends."""
 
 import asyncio
+from collections.abc import Coroutine
 from typing import Any, Self
 
 import grpc
 
 from shellgate import AsyncClient, RefusedError, ShellgateError
 from shellgate.v1.events_pb2 import ApprovalPending, ApprovalResolved
-from shellgate_cli import approving, keyboard
+from shellgate_cli import keyboard
+from shellgate_cli.approving import Questions
 from shellgate_cli.terminal import note
+
+_NOBODY = "Nobody is there to approve it."
+_ADVICE = "Run it at a terminal, or keep `shellgate serve` and `shellgate approve` running."
 
 
 class Escalations:
@@ -17,19 +22,24 @@ class Escalations:
     def __init__(self, client: AsyncClient) -> None:
         self.keyboard_is_free = True
         self._client = client
-        self._questions: dict[str, asyncio.Task[None]] = {}
-        self._one_at_a_time = asyncio.Lock()
+        self._questions = Questions(client, lambda approval_id: self._start(self._refuse(approval_id)))
+        self._waiting: set[str] = set()
+        self._errands: set[asyncio.Task[None]] = set()
+        self._has_started = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for question in self._questions.values():
-            question.cancel()
+        self._questions.close()
+        for errand in self._errands:
+            errand.cancel()
 
     def see(self, event: Any) -> None:
         """Takes any response of Execute, Grep or Fetch. Raises RefusedError if nobody could answer."""
         match event.WhichOneof("event"):
+            case "started":
+                self._has_started = True
             case "approval_pending":
                 self._pending(event.approval_pending)
             case "approval_resolved":
@@ -38,30 +48,45 @@ class Escalations:
                 note(f"blocked: {event.blocked.reason}")
 
     def _pending(self, pending: ApprovalPending) -> None:
+        self._waiting.add(pending.approval_id)
         if self.keyboard_is_free and keyboard.at_terminal():
-            self._questions[pending.approval_id] = asyncio.create_task(self._ask(pending.approval_id))
+            self._start(self._ask(pending.approval_id))
         elif pending.watchers:
-            note(f"waiting for approval of request {pending.approval_id}")
+            note_waiting(pending)
+        elif self._has_started:
+            # Hanging up would kill a command that is half done. Only this one action fails.
+            self._start(self._refuse(pending.approval_id))
         else:
             reasons = " ".join(dict.fromkeys(action.reason for action in pending.actions[:3]))
-            advice = (
-                "Nobody is there to approve it: run it at a terminal, or start `shellgate approve` first."
-            )
-            raise RefusedError(f"{reasons}\n{advice}", grpc.StatusCode.PERMISSION_DENIED, "APPROVAL_REQUIRED")
+            message = f"{reasons}\n{_NOBODY} {_ADVICE}"
+            raise RefusedError(message, grpc.StatusCode.PERMISSION_DENIED, "APPROVAL_REQUIRED")
 
     def _resolved(self, resolved: ApprovalResolved) -> None:
-        if question := self._questions.pop(resolved.approval_id, None):
-            question.cancel()
-        elif resolved.approved:
+        self._waiting.discard(resolved.approval_id)
+        self._questions.withdraw(resolved.approval_id)
+        if resolved.approved:
             note(f"approved by {resolved.approver}" + (f": {resolved.comment}" if resolved.comment else ""))
 
     async def _ask(self, approval_id: str) -> None:
-        async with self._one_at_a_time:
+        async with self._client.watch_approvals() as changes:
+            async for change in changes:
+                if change.pending.approval_id == approval_id:
+                    break
+        if approval_id in self._waiting:
+            self._questions.put(change.pending)
+
+    async def _refuse(self, approval_id: str) -> None:
+        await self._client.resolve_approval(approval_id, approve=False, comment=_NOBODY)
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> None:
+        async def errand() -> None:
             try:
-                for approval in await self._client.list_approvals():
-                    if approval.approval_id == approval_id and not await approving.ask(
-                        self._client, approval
-                    ):
-                        await self._client.resolve_approval(approval_id, approve=False)
+                await work
             except ShellgateError as error:
-                note(f"waiting for approval of request {approval_id}. {error}")
+                note(f"waiting for approval. {error}")
+
+        self._errands.add(asyncio.create_task(errand()))
+
+
+def note_waiting(pending: ApprovalPending) -> None:
+    note(f"waiting for approval of request {pending.approval_id}")

@@ -6,17 +6,18 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
-from typing import Any
+from typing import Any, TypeAlias
 
 from shellgate import AsyncClient, AsyncStream, ShellgateError
-from shellgate._requests import TerminalSize
 from shellgate.v1 import exec_pb2
-from shellgate.v1.events_pb2 import Chunk
 from shellgate_cli import keyboard
 from shellgate_cli.connection import TIMED_OUT
-from shellgate_cli.escalations import Escalations
-from shellgate_cli.json_lines import print_message
+from shellgate_cli.escalations import Escalations, note_waiting
+from shellgate_cli.json_lines import json_line
+from shellgate_cli.outlet import Outlet
 from shellgate_cli.terminal import note
+
+Event: TypeAlias = exec_pb2.ExecuteResponse | exec_pb2.AttachResponse
 
 _LIMITS = {
     exec_pb2.LIMIT_MEMORY: "memory",
@@ -26,12 +27,12 @@ _LIMITS = {
 
 
 class Follower:
-    def __init__(self, client: AsyncClient, as_json: bool, *, forward_input: bool, pty: bool = False) -> None:
+    def __init__(self, client: AsyncClient, as_json: bool, *, forward_input: bool) -> None:
         self.execution_id = ""
         self._client = client
         self._as_json = as_json
         self._forward_input = forward_input
-        self._pty = pty
+        self._outlet = Outlet()
         self._stopped_by = 0
         self._cancelling: asyncio.Task[None] | None = None
 
@@ -55,18 +56,31 @@ class Follower:
             async for event in stream:
                 self.execution_id = event.execution_id
                 try:
-                    (print_message if self._as_json else _show)(event)
+                    await self._show(event, is_ours=escalations is not None)
                 except BrokenPipeError:
                     return 128 + signal.SIGPIPE
+                except OSError as error:
+                    raise ShellgateError(f"Cannot write the output: {error.strerror}.") from error
                 if escalations:
                     escalations.see(event)
                 if event.HasField("started") and self._forward_input:
-                    stack.enter_context(_forwarding_input(self._client, event.execution_id, self._pty))
+                    stack.enter_context(
+                        _forwarding_input(self._client, event.execution_id, event.started.pty)
+                    )
                     if escalations:
                         escalations.keyboard_is_free = False
                 if event.HasField("exited"):
-                    code = TIMED_OUT if event.exited.timed_out else event.exited.exit_code
+                    code = exit_code(event.exited)
         return code
+
+    async def _show(self, event: Event, is_ours: bool) -> None:
+        if self._as_json:
+            await self._outlet.write(sys.stdout.fileno(), (json_line(event) + "\n").encode())
+        elif (kind := event.WhichOneof("event")) in ("stdout", "stderr"):
+            file, chunk = (sys.stdout, event.stdout) if kind == "stdout" else (sys.stderr, event.stderr)
+            await self._outlet.write(file.fileno(), chunk.data or chunk.text.encode())
+        else:
+            _remark(event, is_ours)
 
     def _stop(self, stream: AsyncStream[Any, Any], number: int) -> None:
         """Asks for a kill, so as to see it done. A second signal, or an early one, just hangs up."""
@@ -75,19 +89,20 @@ class Follower:
         else:
             self._cancelling = asyncio.create_task(self._cancel())
         self._stopped_by = number
+        self._outlet.stop_waiting()
 
     async def _cancel(self) -> None:
         with suppress(ShellgateError):
             await self._client.cancel(self.execution_id)
 
 
-def _show(event: exec_pb2.ExecuteResponse | exec_pb2.AttachResponse) -> None:
-    """The command's output as it is, and on standard error whatever else a person should know."""
+def _remark(event: Event, is_ours: bool) -> None:
+    """What a person should know, besides the output. `Escalations` speaks for a command of our own."""
     match event.WhichOneof("event"):
-        case "stdout":
-            _write(sys.stdout.fileno(), event.stdout)
-        case "stderr":
-            _write(sys.stderr.fileno(), event.stderr)
+        case "approval_pending" if not is_ours:
+            note_waiting(event.approval_pending)
+        case "blocked" if not is_ours:
+            note(f"blocked: {event.blocked.reason}")
         case "started" if event.started.shadow_id:
             note(f"writes go to the shadow {event.started.shadow_id}; see `shellgate shadow --help`")
         case "truncated" if event.truncated.omitted_bytes:
@@ -98,7 +113,11 @@ def _show(event: exec_pb2.ExecuteResponse | exec_pb2.AttachResponse) -> None:
             _explain(event.exited)
 
 
-def terminal_size() -> TerminalSize:
+def exit_code(exited: exec_pb2.Exited) -> int:
+    return TIMED_OUT if exited.timed_out else exited.exit_code
+
+
+def terminal_size() -> Any:
     with suppress(OSError):
         size = os.get_terminal_size(sys.stdout.fileno())
         return {"rows": size.lines, "columns": size.columns}
@@ -137,16 +156,12 @@ async def _copy_input(client: AsyncClient, execution_id: str) -> None:
             note(str(error))
 
 
-def _write(descriptor: int, chunk: Chunk) -> None:
-    rest = memoryview(chunk.data or chunk.text.encode())
-    while rest:
-        rest = rest[os.write(descriptor, rest) :]
-
-
 def _explain(exited: exec_pb2.Exited) -> None:
     if exited.timed_out:
         note(f"timed out after {exited.duration_ms / 1000:.1f} s")
     if exited.limit in _LIMITS:
         note(f"stopped by the limit on {_LIMITS[exited.limit]}")
+    if exited.stop_reason:
+        note(exited.stop_reason)
     if exited.surviving_descendants:
         note(f"{exited.surviving_descendants} of its processes could not be killed")

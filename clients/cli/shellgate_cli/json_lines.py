@@ -6,8 +6,12 @@ from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 
 
-def print_message(message: Message) -> None:
+def json_line(message: Message) -> str:
     fields = MessageToDict(
         message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
     )
-    print(json.dumps(fields), flush=True)
+    return json.dumps(fields)
+
+
+def print_message(message: Message) -> None:
+    print(json_line(message), flush=True)

@@ -45,8 +45,12 @@ class AsyncClient:
 
     async def run(self, command: requests.Command, **options: Unpack[requests.ExecuteOptions]) -> Result:
         if options.get("background"):
-            raise ValueError("run() waits for the end. Use execute() to start a background command.")
+            raise ValueError("run() waits for the end. Use start() for a background command.")
         return await self.execute(command, **options).collect()
+
+    async def start(self, command: requests.Command, **options: Unpack[requests.ExecuteOptions]) -> str:
+        options["background"] = True
+        return [event async for event in self.execute(command, **options)][-1].execution_id
 
     def execute(
         self, command: requests.Command, **options: Unpack[requests.ExecuteOptions]

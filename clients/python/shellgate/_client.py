@@ -54,8 +54,13 @@ class Client:
     def run(self, command: requests.Command, **options: Unpack[requests.ExecuteOptions]) -> Result:
         """Runs a script (a string) or an argv (a list) to its end. Raises RefusedError if it may not run."""
         if options.get("background"):
-            raise ValueError("run() waits for the end. Use execute() to start a background command.")
+            raise ValueError("run() waits for the end. Use start() for a background command.")
         return self.execute(command, **options).collect()
+
+    def start(self, command: requests.Command, **options: Unpack[requests.ExecuteOptions]) -> str:
+        """Starts a background command, and returns its execution id."""
+        options["background"] = True
+        return list(self.execute(command, **options))[-1].execution_id
 
     def execute(
         self, command: requests.Command, **options: Unpack[requests.ExecuteOptions]

@@ -33,10 +33,12 @@ def from_rpc_error(error: grpc.RpcError, address: str, decision: Decision | None
         refusal = RefusedError(message, code, reason)
         refusal.decision = decision
         return refusal
-    if code is grpc.StatusCode.UNAVAILABLE and not reason:
+    if code is grpc.StatusCode.UNAVAILABLE and not reason and decision is not None:
+        message = f"Lost the daemon at {address} during the call, which may have run in part. ({message})"
+    elif code is grpc.StatusCode.UNAVAILABLE and not reason:
         local = address.startswith("unix:")
         advice = "Start one with `shellgate serve`" if local else "Check the address and the TLS certificates"
-        message = f"Cannot reach a daemon at {address}. {advice}. ({message})"
+        message = f"No daemon answers at {address}. {advice}. ({message})"
     return ShellgateError(message, code, reason)
 
 

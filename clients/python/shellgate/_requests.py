@@ -43,13 +43,13 @@ class CheckOptions(_Placed, total=False):
     env: Mapping[str, str]
     stdin: bytes | str
     shell: Literal["bash", "sh", "zsh"]
+    login: bool
     keep_stdin_open: bool
     pty: bool
     sandbox: Literal["workspace", "read-only", "shadow"] | exec_pb2.SandboxMode.ValueType
 
 
 class ExecuteOptions(CheckOptions, _Gated, total=False):
-    login: bool
     merge_stderr: bool
     encoding: str
     max_output_bytes: int

@@ -72,7 +72,7 @@ class FetchResult:
 
 def command_result(events: Sequence[ExecuteResponse | AttachResponse]) -> Result:
     if not events or not events[-1].HasField("exited"):
-        raise ShellgateError("The events end before the command does. Use attach() for a background command.")
+        raise ShellgateError("The call was cancelled, or its command runs on in the background.")
     exited = events[-1].exited
     return Result(
         execution_id=events[-1].execution_id,

@@ -20,12 +20,15 @@ from shellgate_daemon.errors import (
     RefusedError,
     shutting_down,
 )
-from shellgate_daemon.events import ApprovalPending, ApprovalResolved, Scope
+from shellgate_daemon.events import MAX_SHOWN_ACTIONS, ApprovalPending, ApprovalResolved, Scope
+from shellgate_policy.actions import Read, Write
 from shellgate_policy.decision import Decision, Ruling
 from shellgate_policy.requests import Pattern
-from shellgate_policy.settings import Settings
+from shellgate_policy.settings import MIB, ApprovalSettings, SandboxMode
 
 _MAX_COMMENT_CHARACTERS = 4000
+# So that a request fits the 4 MiB that stock clients accept in a message.
+_MAX_SHOWN_BYTES = 2 * MIB
 _MAX_PENDING = 1024
 _REMEMBERED_ANSWERS = 1024
 
@@ -34,11 +37,24 @@ _REMEMBERED_ANSWERS = 1024
 class Approval:
     call: Call
     decision: Decision
-    rulings: tuple[Ruling, ...]
-    expires_at: float
-    separate_approver: bool
+    asks: tuple[Ruling, ...]
+    settings: ApprovalSettings
+    sandbox: SandboxMode
+    midway: bool
     id: str = field(default_factory=new_id)
+    created_at: float = field(default_factory=time.time)
     answer: "asyncio.Future[ApprovalResolved]" = field(default_factory=asyncio.Future)
+
+    @property
+    def expires_at(self) -> float:
+        return self.created_at + self.settings.timeout_ms / 1000
+
+    @property
+    def shown(self) -> list[Ruling]:
+        """What the approver is told of, and so all that a grant may come from. Programs come before paths."""
+        return sorted(self.asks, key=lambda ruling: isinstance(ruling.action, Read | Write))[
+            :MAX_SHOWN_ACTIONS
+        ]
 
 
 class Inbox:
@@ -52,12 +68,7 @@ class Inbox:
         self._closed = False
 
     async def ask(
-        self,
-        call: Call,
-        decision: Decision,
-        rulings: tuple[Ruling, ...],
-        settings: Settings,
-        emit: Callable[[ApprovalPending | ApprovalResolved], None],
+        self, approval: Approval, emit: Callable[[ApprovalPending | ApprovalResolved], None]
     ) -> ApprovalResolved:
         if self._closed:
             raise shutting_down()
@@ -65,12 +76,14 @@ class Inbox:
             raise ExhaustedError(
                 "INBOX_FULL", f"{_MAX_PENDING} calls already wait for approval. Try again later."
             )
-        seconds = settings.approvals.timeout_ms / 1000
-        approval = Approval(
-            call, decision, rulings, time.time() + seconds, settings.approvals.separate_approver
-        )
+        if _encoded_size(approval.call) > _MAX_SHOWN_BYTES:
+            raise RefusedError(
+                "TOO_LARGE_TO_SHOW",
+                f"{approval.decision.reason} Its input is too large to show: put it in a file.",
+            )
+        seconds = approval.settings.timeout_ms / 1000
         self.pending[approval.id] = approval
-        emit(ApprovalPending(approval.id, approval.expires_at, len(self._watchers), rulings))
+        emit(ApprovalPending(approval.id, approval.expires_at, len(self._watchers), tuple(approval.shown)))
         self._notify()
         expiry = asyncio.get_running_loop().call_later(
             seconds, self._lapse, approval, f"Nobody answered within {seconds:g} s."
@@ -89,7 +102,11 @@ class Inbox:
             raise InvalidRequestError(
                 "BAD_COMMENT", f"A comment holds at most {_MAX_COMMENT_CHARACTERS} characters."
             )
-        if answer.approved and approval.separate_approver and answer.approver == approval.call.principal:
+        if (
+            answer.approved
+            and approval.settings.separate_approver
+            and answer.approver == approval.call.principal
+        ):
             raise RefusedError(
                 "SELF_APPROVAL", "The policy requires that someone other than the requester approves."
             )
@@ -177,6 +194,11 @@ class Inbox:
             changed.set()
 
 
+def _encoded_size(call: Call) -> int:
+    texts = (call.command, *call.env, *call.env.values())
+    return len(call.stdin) + sum(len(text.encode(errors="replace")) for text in texts)
+
+
 def _grantable(approval: Approval) -> list[Pattern]:
-    proposals = dict.fromkeys(ruling.proposal for ruling in approval.rulings if ruling.proposal)
+    proposals = dict.fromkeys(ruling.proposal for ruling in approval.shown if ruling.proposal)
     return [pattern for pattern in proposals if redact(pattern.text) == pattern.text]

@@ -2,97 +2,111 @@
 
 import errno
 import os
-import re
-from collections.abc import Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import islice, takewhile
+from typing import TypeVar
 
 from shellgate_daemon.call import Call
 from shellgate_daemon.errors import DaemonError, RefusedError
 from shellgate_daemon.events import Blocked
+from shellgate_daemon.executions.guises import guises
 from shellgate_daemon.gate import Admission, Emit, Gate
 from shellgate_daemon.process.exec_listener import Attempt
+from shellgate_daemon.process.keeper.linux import lineage
 from shellgate_policy.actions import Effect, Opaque, Run
 from shellgate_policy.decision import Decision, Layer, Ruling, Verdict
 from shellgate_policy.requests import Exec
 
+K = TypeVar("K")
+V = TypeVar("V")
+
 _EVERYDAY_EFFECTS = frozenset({Effect.READS_ONLY, Effect.WRITES, Effect.RUNS_PROJECT_CODE})
-_OWN_DESCRIPTOR = re.compile(r"/(?:dev|proc/self|proc/thread-self)/fd/(\d+)")
+# What a program does when it starts itself: `git worktree add` runs `git reset --hard` in the new tree.
+_OWN_PLUMBING = {"git": frozenset({Effect.DESTRUCTIVE})}
+_REMEMBERED = 1024
 _UNREADABLE = "A program was not started, because the exec gate could not read its arguments."
 
 
 class ExecGate:
     """For one command. Use `judge` as its `on_exec`."""
 
-    def __init__(self, gate: Gate, call: Call, admission: Admission, argv: Sequence[str], emit: Emit) -> None:
+    def __init__(self, gate: Gate, call: Call, admission: Admission, emit: Emit) -> None:
         self._gate = gate
         self._call = call
         self._admission = admission
-        self._argv = tuple(argv)
         self._emit = emit
         self._is_first = True
         self._approved = _escalated(admission.decision)
-        self._effects: dict[int, frozenset[Effect]] = {}
+        self._effects: dict[tuple[int, int], frozenset[Effect]] = {}
         """Of the processes that were let through with more than everyday effects."""
-        self._last_refused: tuple[int, tuple[str, ...]] | None = None
+        self._refused: dict[int, int] = {}
+        """From the hash of an argv to the process that last tried it."""
 
     async def judge(self, attempt: Attempt) -> int:
-        # The first program is the shell or the sandbox that the daemon itself starts.
-        admitted, self._is_first = self._is_first or attempt.argv == self._argv, False
+        # The first program is the one that the gate has already admitted.
+        is_first, self._is_first = self._is_first, False
+        if is_first and self._call.shell:
+            return 0
         if not attempt.executable:
             return self._block(_UNREADABLE)
         try:
-            return await self._judge(attempt, admitted)
+            if not (requests := guises(attempt)):
+                return 0 if is_first else await self._absent(attempt)
+            decisions = [await self._gate.check(self._call, request) for request in requests]
+            for request, decision in zip(requests, decisions, strict=True):
+                if not (
+                    is_first or self._is_settled(decision, attempt) or await self._admit(attempt, request)
+                ):
+                    return errno.EACCES
+                self._note_effects(attempt.pid, decision)
         except DaemonError as error:
             return self._block(str(error))
-
-    async def _judge(self, attempt: Attempt, admitted: bool) -> int:
-        request = Exec(attempt.executable, attempt.argv)
-        decision = await self._gate.check(self._call, request)
-        if decision.verdict is Verdict.ALLOW and (target := _linked_program(attempt)):
-            # A link with another name is still the program that it leads to.
-            linked = await self._gate.check(self._call, replace(request, executable=target))
-            if linked.verdict is not Verdict.ALLOW:
-                request, decision = replace(request, executable=target), linked
-        if not admitted and not self._is_settled(decision, attempt.pid):
-            if not os.path.lexists(_seen_from_here(attempt)):
-                return errno.ENOENT  # One step of a search along PATH.
-            if not await self._admit(attempt, request):
-                return errno.EACCES
-        runs = [ruling.action for ruling in decision.rulings if isinstance(ruling.action, Run)]
-        if effects := frozenset().union(*(run.effects for run in runs)) - _EVERYDAY_EFFECTS:
-            self._effects[attempt.pid] = effects
         return 0
 
+    async def _absent(self, attempt: Attempt) -> int:
+        """We may be wrong about that, since a link in a sandbox can lead elsewhere when seen from here."""
+        decision = await self._gate.check(self._call, Exec(attempt.executable, attempt.argv))
+        return 0 if self._is_settled(decision, attempt) else errno.ENOENT
+
     async def _admit(self, attempt: Attempt, request: Exec) -> bool:
+        key = hash(attempt.argv)
         # After a refusal, execvp tries the same program in the next folder.
-        if self._last_refused == (attempt.pid, attempt.argv):
+        if self._refused.get(key) == attempt.pid:
             return False
+        # A person is asked about one program once, even if the command retries it in a loop.
+        unasked = self._call.fail_on_escalate or key in self._refused
+        call = replace(self._call, cwd=_link(attempt.pid, "cwd") or self._call.cwd, fail_on_escalate=unasked)
         try:
-            self._admission = await self._gate.admit_midway(self._call, request, self._emit, self._admission)
-        except RefusedError:
-            self._last_refused = (attempt.pid, attempt.argv)
+            self._admission = await self._gate.admit_midway(call, request, self._emit, self._admission)
+        except RefusedError as refusal:
+            _remember(self._refused, key, attempt.pid)
+            if refusal.reason == "UNANSWERED":
+                # The timeout pauses for each question, so with nobody there the command would never end.
+                self._call = replace(self._call, fail_on_escalate=True)
             return False
         self._approved += _escalated(self._admission.decision)
         return True
 
-    def _is_settled(self, decision: Decision, pid: int) -> bool:
+    def _is_settled(self, decision: Decision, attempt: Attempt) -> bool:
         return decision.verdict is not Verdict.DENY and all(
-            any(_covers(approved, ruling) for approved in self._approved)
-            or self._serves_its_parent(ruling, pid)
+            any(_covers(approved, ruling) for approved in self._approved) or self._is_helper(ruling, attempt)
             for ruling in _escalated(decision)
         )
 
-    def _serves_its_parent(self, ruling: Ruling, pid: int) -> bool:
+    def _is_helper(self, ruling: Ruling, attempt: Attempt) -> bool:
         """The `ssh` below an approved `git push` is part of the push, unless somebody's own rule names it."""
-        from shellgate_daemon.process.keeper.linux import parent_of
-
-        if not isinstance(ruling.action, Run) or ruling.layer is not Layer.USER or os.path.isabs(ruling.file):
+        if not isinstance(ruling.action, Run) or not _only_presets_ask(ruling):
             return False
-        inherited: frozenset[Effect] = frozenset()
-        while pid > 1:
-            inherited, pid = inherited | self._effects.get(pid, frozenset()), parent_of(pid)
+        inherited = frozenset[Effect]().union(*(self._effects.get(each, ()) for each in lineage(attempt.pid)))
+        if (starter := os.path.basename(_link(attempt.pid, "exe"))) == ruling.action.invocation.program:
+            inherited |= _OWN_PLUMBING.get(starter, frozenset())
         return bool(inherited) and ruling.action.effects - _EVERYDAY_EFFECTS <= inherited
+
+    def _note_effects(self, pid: int, decision: Decision) -> None:
+        runs = [ruling.action for ruling in decision.rulings if isinstance(ruling.action, Run)]
+        if effects := frozenset[Effect]().union(*(run.effects for run in runs)) - _EVERYDAY_EFFECTS:
+            for process in islice(lineage(pid), 1):
+                _remember(self._effects, process, effects)
 
     def _block(self, reason: str) -> int:
         self._emit(Blocked(Ruling(Opaque(reason), Verdict.DENY, reason, Layer.BUILTIN), reason))
@@ -103,12 +117,16 @@ def _escalated(decision: Decision) -> list[Ruling]:
     return [ruling for ruling in decision.rulings if ruling.verdict is Verdict.ESCALATE]
 
 
+def _only_presets_ask(ruling: Ruling) -> bool:
+    return ruling.layer is Layer.USER and not os.path.isabs(ruling.file)
+
+
 def _covers(approved: Ruling, asked: Ruling) -> bool:
     """Whether `asked` is the run that an approver saw, with any unknown values filled in."""
     shown, real = approved.action, asked.action
     if (
         not (isinstance(shown, Run) and isinstance(real, Run))
-        or not real.effects <= shown.effects | _EVERYDAY_EFFECTS
+        or real.effects - _EVERYDAY_EFFECTS - shown.effects
     ):
         return False
     if all(isinstance(word, str) for word in shown.argv):
@@ -121,20 +139,14 @@ def _covers(approved: Ruling, asked: Ruling) -> bool:
     )
 
 
-def _seen_from_here(attempt: Attempt) -> str:
-    """A sandbox has a root of its own, and `self` means the process that asks."""
-    own = _OWN_DESCRIPTOR.fullmatch(attempt.executable)
-    return f"/proc/{attempt.pid}/fd/{own[1]}" if own else f"/proc/{attempt.pid}/root{attempt.executable}"
+def _remember(memory: dict[K, V], key: K, value: V) -> None:
+    memory[key] = value
+    if len(memory) > _REMEMBERED:
+        del memory[next(iter(memory))]
 
 
-def _linked_program(attempt: Attempt) -> str | None:
-    """Where the executable leads, if that has another name."""
+def _link(pid: int, name: str) -> str:
     try:
-        descriptor = os.open(_seen_from_here(attempt), os.O_PATH)
+        return os.readlink(f"/proc/{pid}/{name}")
     except OSError:
-        return None
-    try:
-        target = os.readlink(f"/proc/self/fd/{descriptor}")
-    finally:
-        os.close(descriptor)
-    return target if os.path.basename(target) != os.path.basename(attempt.executable) else None
+        return ""

@@ -64,7 +64,7 @@ class Execution:
         self.spec = spec
         self.created_at = time.time()
         self.events = EventLog[ExecEvent](
-            _BACKGROUND_REPLAY_BYTES if spec.background else _FOREGROUND_REPLAY_BYTES
+            _BACKGROUND_REPLAY_BYTES if spec.call.background else _FOREGROUND_REPLAY_BYTES
         )
         self.started: Started | None = None
         self.exited: Exited | None = None
@@ -72,6 +72,7 @@ class Execution:
         self._process: Process | None = None
         self._owners = self._open_questions = 0
         self._cancellation: DaemonError | None = None
+        self._stop_reason = ""
         self._waiting = False
         self.task = asyncio.create_task(self._live())
 
@@ -84,17 +85,18 @@ class Execution:
                 yield reader
         finally:
             self._owners -= 1
-            if not self._owners and not (self.spec.background and self.started):
+            if not self._owners and not (self.spec.call.background and self.started):
                 self.cancel()
 
     def cancel(self, why: DaemonError | None = None) -> None:
-        """`why` is what its callers are told if it has not started yet."""
+        """`why` is what its callers are told, unless they asked for this themselves."""
         if self._cancellation is None and not self.events.closed:
+            self._stop_reason = str(why or "")
             self._cancellation = why or WithdrawnError(
                 "CANCELLED", "The command was cancelled before it started."
             )
             if self._process is not None:
-                self._process.stop()
+                self._process.stop(self._stop_reason)
             elif self._waiting:
                 self.task.cancel()
 
@@ -161,7 +163,7 @@ class Execution:
         spec, call, in_force = self.spec, self.spec.call, admission.in_force
         job, on_exec = build_job(spec, in_force), None
         if in_force.policy.settings.exec_gate:
-            on_exec = ExecGate(self._machinery.gate, call, admission, job.argv, self._emit_midway).judge
+            on_exec = ExecGate(self._machinery.gate, call, admission, self._emit_midway).judge
         wiring = Wiring(bool(call.stdin) or call.interactive, spec.merge_stderr, spec.terminal)
         mode = sandbox_mode(call, in_force)
         return Launch(job, wiring, call, admission, self._emit_midway, mode, spec.shadow_id, on_exec)
@@ -195,13 +197,16 @@ class Execution:
             self._machinery.kill_method,
             launch.sandbox,
             running.shadow_id,
+            pty=spec.terminal is not None,
         )
         self._process = process
         process.pause_timeout(self._open_questions > 0)
         if self._cancellation:
-            process.stop()
+            process.stop(self._stop_reason)
         self.events.append(self.started)
-        usual_cap = None if spec.background else launch.admission.in_force.policy.settings.limits.output_bytes
+        usual_cap = (
+            None if spec.call.background else launch.admission.in_force.policy.settings.limits.output_bytes
+        )
         recorder = Recorder(job, spec.encoding, spec.max_output_bytes or usual_cap, self.events.append)
         process.on_sample = recorder.sample
         process.streams.read(recorder.output)
@@ -211,7 +216,7 @@ class Execution:
         ended = await process.wait()
         if feeding is not None:
             feeding.cancel()
-        return recorder.finish(ended)
+        return recorder.finish(ended, process.stop_reason)
 
     async def _feed(self, process: Process) -> None:
         # A command need not read its input.

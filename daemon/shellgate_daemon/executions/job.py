@@ -35,12 +35,12 @@ def build_job(spec: Spec, in_force: InForce) -> Job:
     if spec.argv:
         executable, argv = _find_program(spec.argv[0], env, call.cwd), list(spec.argv)
     else:
-        shell = spec.shell or "bash"
+        shell = call.shell
         executable = _find_shell(shell)
-        options = ["-l"] if spec.login else _NO_START_UP_FILES[shell]
+        options = ["-l"] if call.login else _NO_START_UP_FILES[shell]
         argv = [shell, *options, "-c", "--", *_script_arguments(shell, call.command)]
     usual_ms = (
-        limits.background_timeout_ms if spec.background else min(limits.timeout_ms, limits.max_timeout_ms)
+        limits.background_timeout_ms if call.background else min(limits.timeout_ms, limits.max_timeout_ms)
     )
     return Job(
         executable,

@@ -30,7 +30,7 @@ class Recorder:
         elapsed_ms = round((time.monotonic() - self._began) * 1000)
         self._emit(Progress(elapsed_ms, self._stdout.written, self._stderr.written, *sample))
 
-    def finish(self, ended: Ended) -> Exited:
+    def finish(self, ended: Ended, stop_reason: str) -> Exited:
         """Sends what was held back. The caller sends the result, once it is in the audit log."""
         self._stdout.finish()
         self._stderr.finish()
@@ -48,6 +48,7 @@ class Recorder:
             limit=self._limit_reached(ended, exit_code),
             truncated=self._stdout.truncated or self._stderr.truncated,
             summary=self._summary.text(),
+            stop_reason=stop_reason if ended.cause in ("stop", "lost") else "",
         )
 
     def _limit_reached(self, ended: Ended, exit_code: int) -> Limit | None:

@@ -5,13 +5,15 @@ import time
 from collections import deque
 from typing import NamedTuple
 
-from shellgate_daemon.errors import AlreadyExistsError, NotFoundError, shutting_down
+from shellgate_daemon.errors import AlreadyExistsError, ExhaustedError, NotFoundError, shutting_down
 from shellgate_daemon.executions.execution import Execution, Machinery
 from shellgate_daemon.executions.spec import Spec
 from shellgate_policy.settings import MIB
 
 _KEPT_SECONDS = 600
 _KEPT_COUNT = 256
+# For the scripts, input and variables of all commands that wait or run.
+_MAX_REQUEST_BYTES = 128 * MIB
 
 
 class _Ended(NamedTuple):
@@ -29,13 +31,7 @@ class _Shelf:
         self._entries: deque[_Ended] = deque()
 
     def add(self, execution: Execution) -> None:
-        call = execution.spec.call
-        size = (
-            execution.events.held_bytes
-            + len(call.command)
-            + len(call.stdin)
-            + sum(map(len, call.env.values()))
-        )
+        size = execution.events.held_bytes + execution.spec.call.size
         self._entries.append(_Ended(execution, size, time.monotonic() + _KEPT_SECONDS))
         self._bytes += size
 
@@ -60,6 +56,7 @@ class Executions:
         # Apart, so that a run of short commands does not push out a server's last words.
         self._foreground = _Shelf(8 * MIB)
         self._background = _Shelf(32 * MIB)
+        self._request_bytes = 0
         self._closed = False
 
     def submit(self, spec: Spec) -> Execution:
@@ -73,6 +70,11 @@ class Executions:
             return first
         if self._closed:
             raise shutting_down()
+        if self._request_bytes + call.size > _MAX_REQUEST_BYTES:
+            raise ExhaustedError(
+                "TOO_MUCH_INPUT", "The daemon holds too many large requests. Try again later."
+            )
+        self._request_bytes += call.size
         execution = self._by_id[call.id] = Execution(spec, self._machinery)
         if call.request_id:
             self._by_request[call.principal, call.request_id] = execution
@@ -101,10 +103,11 @@ class Executions:
         await asyncio.gather(*(execution.task for execution in self._by_id.values()), return_exceptions=True)
 
     def _shelve(self, execution: Execution) -> None:
+        self._request_bytes -= execution.spec.call.size
         if execution.started is None:
             # Nothing ran, so a retry is a new try.
             self._release_request_id(execution)
-        (self._background if execution.spec.background else self._foreground).add(execution)
+        (self._background if execution.spec.call.background else self._foreground).add(execution)
         self._forget_expired()
 
     def _forget_expired(self) -> None:

@@ -12,6 +12,7 @@ from shellgate_policy.settings import Limits, SandboxMode
 from shellgate_policy.values import Unknown
 
 _VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_MAX_VARIABLES = 1000
 _MAX_TERMINAL_SIDE = 65535
 
 
@@ -29,14 +30,11 @@ class Spec:
     call: Call
     argv: tuple[str, ...] = ()
     """If empty, `call.command` is a script."""
-    shell: str = ""
-    login: bool = False
     merge_stderr: bool = False
     encoding: str = "utf-8"
     timeout_ms: int = 0
     max_output_bytes: int = 0
     limits: ResourceLimits = field(default_factory=ResourceLimits)
-    background: bool = False
     terminal: TerminalSize | None = None
     shadow_id: str = ""
 
@@ -47,18 +45,23 @@ class Spec:
         )
         if self.argv:
             return Argv(self.argv, call.env, stdin)
-        return Script(call.command, cast(Shell, self.shell or "bash"), call.env, stdin)
+        if call.login and call.env:
+            # Variables such as HOME choose which files a login shell runs first.
+            return Argv((call.shell, "-lc", call.command), call.env, stdin)
+        return Script(call.command, cast(Shell, call.shell), call.env, stdin)
 
     def validate(self, limits: Limits) -> None:
         self._validate_command(limits)
+        if len(self.call.env) > _MAX_VARIABLES:
+            _refuse("BAD_ENV", f"env has {len(self.call.env)} variables; the limit is {_MAX_VARIABLES}.")
         for name, value in self.call.env.items():
             if not _VARIABLE_NAME.fullmatch(name):
                 _refuse("BAD_ENV", f"{name[:100]!r} in env is no variable name. Use letters, digits and _.")
             if "\0" in value:
                 _refuse("BAD_ENV", f"The value of {name} in env contains a NUL byte.")
-        longest = limits.background_timeout_ms if self.background else limits.max_timeout_ms
+        longest = limits.background_timeout_ms if self.call.background else limits.max_timeout_ms
         if self.timeout_ms > longest:
-            hint = "" if self.background else " Use background for a longer command."
+            hint = "" if self.call.background else " Use background for a longer command."
             _refuse("TIMEOUT_TOO_LONG", f"timeout_ms is {self.timeout_ms}; the limit is {longest}.{hint}")
         if self.max_output_bytes > limits.max_output_bytes:
             _refuse(
@@ -69,7 +72,7 @@ class Spec:
             _refuse("BAD_SANDBOX", "shadow_id goes only with SANDBOX_MODE_SHADOW.")
 
     def _validate_command(self, limits: Limits) -> None:
-        command = self.call.command
+        command, shell = self.call.command, self.call.shell
         if not (self.argv[0] if self.argv else command).strip():
             _refuse("EMPTY_COMMAND", "The command is empty. Set command or argv.")
         if "\0" in command:
@@ -79,10 +82,10 @@ class Spec:
                 "SCRIPT_TOO_LARGE",
                 f"The command is too large: {size} bytes, where the limit is {limits.script_bytes}.",
             )
-        if self.argv and (self.shell or self.login):
+        if self.argv and (shell or self.call.login):
             _refuse("BAD_SHELL", "argv runs with no shell. Leave out shell and login, or use command.")
-        if self.shell and self.shell not in get_args(Shell):
-            _refuse("BAD_SHELL", f"Unknown shell {self.shell[:100]!r}. Use 'bash', 'sh' or 'zsh'.")
+        if shell and shell not in get_args(Shell):
+            _refuse("BAD_SHELL", f"Unknown shell {shell[:100]!r}. Use 'bash', 'sh' or 'zsh'.")
 
 
 def terminal_size(rows: int, columns: int) -> TerminalSize:

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+from collections import deque
 from collections.abc import Callable
 
 import psutil
@@ -47,8 +48,10 @@ class NurseryLink:
             )
         self._socket.setblocking(False)
         self._on_death = on_death
+        # macOS may drop a descriptor that its sender closes before it arrives.
+        self._on_their_way: deque[socket.socket] = deque()
         self._loop = asyncio.get_running_loop()
-        self._loop.add_reader(self._socket.fileno(), self._died)
+        self._loop.add_reader(self._socket.fileno(), self._hear)
 
     async def new_keeper(self) -> socket.socket:
         """A socket whose other end a new keeper will serve."""
@@ -58,9 +61,9 @@ class NurseryLink:
                 await asyncio.sleep(0.005)
         except BaseException:
             ours.close()
-            raise
-        finally:
             theirs.close()
+            raise
+        self._on_their_way.append(theirs)
         return ours
 
     async def close(self) -> None:
@@ -79,6 +82,19 @@ class NurseryLink:
             return False
         return True
 
+    def _hear(self) -> None:
+        """The nursery sends a byte for each socket that it has taken."""
+        try:
+            taken = len(self._socket.recv(4096))
+        except BlockingIOError:
+            return
+        except OSError:
+            taken = 0
+        for _ in range(taken):
+            self._on_their_way.popleft().close()
+        if not taken:
+            self._died()
+
     def _died(self) -> None:
         self._hang_up()
         self._process.kill()
@@ -88,3 +104,5 @@ class NurseryLink:
     def _hang_up(self) -> None:
         self._loop.remove_reader(self._socket.fileno())
         self._socket.close()
+        while self._on_their_way:
+            self._on_their_way.pop().close()

@@ -62,8 +62,9 @@ class KeeperPool:
                 ) from error
             except OSError as error:
                 raise spawn_error(error.errno or 0, "", job) from error
-            streams.close_child_ends()
             await process.spawned()
+            # Not sooner: macOS may drop a descriptor that is closed while it is on its way.
+            streams.close_child_ends()
             try:
                 yield process
             finally:
@@ -129,7 +130,7 @@ class KeeperPool:
         for keeper in list(self._idle):
             keeper.close()
         for process in self._running:
-            process.stop()
+            process.stop("One of the daemon's helper processes was killed, so the command was stopped.")
 
 
 def _raise_descriptor_limit() -> int:

@@ -44,6 +44,7 @@ class Process:
         self.streams = streams
         self.on_sample: Callable[[Sample], None] = lambda _: None
         self.ended: Ended | None = None
+        self.stop_reason = ""
         self._keeper = keeper
         self._job = job
         self._began = time.monotonic()
@@ -72,8 +73,9 @@ class Process:
         self.streams.drain()
         return self.ended
 
-    def stop(self) -> None:
+    def stop(self, reason: str = "") -> None:
         if self.ended is None:
+            self.stop_reason = self.stop_reason or reason
             self._keeper.order(Stop())
 
     def pause_timeout(self, paused: bool) -> None:
@@ -112,9 +114,12 @@ class Process:
     async def _outlive_keeper(self) -> None:
         """The nursery has killed the tree by now, unless it died too or this is not Linux."""
         log.warning("lost a keeper", extra={"execution_id": self._job.env[MARKER]})
+        self.stop_reason = "The process that watched over the command was killed, so the command was too."
         survivors = 0
         try:
-            survivors = await asyncio.to_thread(_sweep, MarkedTree(self.pid, self._job.env[MARKER]))
+            survivors = await asyncio.to_thread(
+                _sweep, MarkedTree(self.pid, self._job.env[MARKER], self._began)
+            )
         finally:
             duration_ms = round((time.monotonic() - self._began) * 1000)
             self._end(Ended("lost", signal.SIGKILL, duration_ms, survivors=survivors))

@@ -37,8 +37,12 @@ class Slots:
         turn = asyncio.get_running_loop().create_future()
         self.queue.append((limits.running, turn))
         try:
-            await asyncio.shield(turn)
-        except asyncio.CancelledError:
+            await asyncio.wait([turn], timeout=limits.max_timeout_ms / 1000)
+            if not turn.done():
+                raise ExhaustedError(
+                    "QUEUE_TIMEOUT", f"{self.running} commands still run, so this one never got its turn."
+                )
+        except BaseException:
             if turn.done():
                 self.release()
             else:

@@ -8,9 +8,11 @@ from shellgate_daemon.errors import NotFoundError
 from shellgate_daemon.events import ApprovalResolved, Scope
 from shellgate_daemon.rpc import messages
 from shellgate_daemon.rpc.access import caller
+from shellgate_daemon.rpc.exec_messages import SANDBOX_MODES
 from shellgate_daemon.rpc.status import RpcContext
 from shellgate_daemon.workspaces import Workspaces
 
+_MAX_LIST_BYTES = 3 << 20
 _REQUESTED_SCOPES = {number: scope for scope, number in messages.SCOPES.items()}
 
 
@@ -36,7 +38,14 @@ class ApprovalServicer:
     async def ListApprovals(
         self, request: approval_pb2.ListApprovalsRequest, context: RpcContext
     ) -> approval_pb2.ListApprovalsResponse:
-        return approval_pb2.ListApprovalsResponse(approvals=map(_approval, self._inbox.pending.values()))
+        response, size = approval_pb2.ListApprovalsResponse(), 0
+        for approval in map(_approval, self._inbox.pending.values()):
+            size += approval.ByteSize()
+            if response.approvals and size > _MAX_LIST_BYTES:
+                break
+            response.approvals.append(approval)
+        response.omitted_approvals = len(self._inbox.pending) - len(response.approvals)
+        return response
 
     async def ResolveApproval(
         self, request: approval_pb2.ResolveApprovalRequest, context: RpcContext
@@ -81,7 +90,13 @@ def _approval(approval: Approval) -> approval_pb2.Approval:
         workspace=messages.text(call.workspace),
         working_dir=messages.text(call.cwd),
         reason=messages.display(approval.decision.reason),
-        actions=messages.actions(approval.rulings),
+        actions=messages.actions(approval.shown),
+        omitted_actions=len(approval.asks) - len(approval.shown),
+        shell=call.shell,
+        login=call.login,
+        background=call.background,
+        sandbox=SANDBOX_MODES[approval.sandbox],
+        midway=approval.midway,
         expire_time=messages.timestamp(approval.expires_at),
     )
 

@@ -31,7 +31,7 @@ class ExecServicer:
                 await context.write(
                     exec_pb2.ExecuteResponse(**envelope(call, entry), **event_field(entry.event))
                 )
-                if spec.background and isinstance(entry.event, Started):
+                if call.background and isinstance(entry.event, Started):
                     return
 
     async def Attach(self, request: exec_pb2.AttachRequest, context: RpcContext) -> None:

@@ -14,13 +14,13 @@ from shellgate_daemon.rpc import messages
 from shellgate_daemon.workspaces import Workspaces
 from shellgate_policy.settings import SandboxMode
 
-_SANDBOX_MODES = {
+SANDBOX_MODES = {
     SandboxMode.NONE: exec_pb2.SANDBOX_MODE_UNSPECIFIED,
     SandboxMode.WORKSPACE: exec_pb2.SANDBOX_MODE_WORKSPACE,
     SandboxMode.READ_ONLY: exec_pb2.SANDBOX_MODE_READ_ONLY,
     SandboxMode.SHADOW: exec_pb2.SANDBOX_MODE_SHADOW,
 }
-_REQUESTED_MODES = {number: mode for mode, number in _SANDBOX_MODES.items()}
+_REQUESTED_MODES = {number: mode for mode, number in SANDBOX_MODES.items()}
 
 
 def to_spec(request: exec_pb2.ExecuteRequest, workspaces: Workspaces) -> Spec:
@@ -37,6 +37,9 @@ def to_spec(request: exec_pb2.ExecuteRequest, workspaces: Workspaces) -> Spec:
         request_id=request.request_id,
         env=dict(request.env),
         stdin=request.stdin,
+        shell=request.shell or ("" if request.argv else "bash"),
+        login=request.login,
+        background=request.background,
         interactive=request.keep_stdin_open or request.pty,
         sandbox=_REQUESTED_MODES[request.sandbox]
         or (SandboxMode.SHADOW if request.shadow_id else SandboxMode.NONE),
@@ -46,14 +49,11 @@ def to_spec(request: exec_pb2.ExecuteRequest, workspaces: Workspaces) -> Spec:
     return Spec(
         call,
         argv=tuple(request.argv),
-        shell=request.shell,
-        login=request.login,
         merge_stderr=request.merge_stderr,
         encoding=canonical_encoding(request.encoding),
         timeout_ms=request.timeout_ms,
         max_output_bytes=request.max_output_bytes,
         limits=ResourceLimits(*(getattr(request.limits, name) or None for name in ResourceLimits._fields)),
-        background=request.background,
         terminal=terminal_size(size.rows, size.columns) if request.pty else None,
         shadow_id=request.shadow_id,
     )
@@ -88,7 +88,7 @@ def overview(execution: Execution) -> exec_pb2.Execution:
         command=messages.display(call.command),
         description=messages.display(call.description),
         session_id=call.session_id,
-        background=execution.spec.background,
+        background=call.background,
         state=_state(execution),
         create_time=messages.timestamp(execution.created_at),
         started=_started(execution.started) if execution.started else None,
@@ -109,9 +109,10 @@ def _started(event: Started) -> exec_pb2.Started:
         shell=messages.text(event.shell),
         working_dir=messages.text(event.working_dir),
         timeout_ms=event.timeout_ms,
-        sandbox=_SANDBOX_MODES[event.sandbox],
+        sandbox=SANDBOX_MODES[event.sandbox],
         kill_method=exec_pb2.KillMethod.Value(f"KILL_METHOD_{event.kill_method.upper()}"),
         shadow_id=event.shadow_id,
+        pty=event.pty,
     )
 
 
@@ -132,4 +133,5 @@ def _exited(event: Exited, summary: str) -> exec_pb2.Exited:
         surviving_descendants=event.surviving_descendants,
         limit=exec_pb2.Limit.Value(f"LIMIT_{event.limit or 'unspecified'}".upper()),
         summary=summary,
+        stop_reason=event.stop_reason,
     )

@@ -8,15 +8,13 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from shellgate.v1 import events_pb2
 from shellgate_daemon.call import Call
-from shellgate_daemon.events import ApprovalPending, ApprovalResolved, Blocked, Scope
+from shellgate_daemon.events import MAX_SHOWN_ACTIONS, ApprovalPending, ApprovalResolved, Blocked, Scope
 from shellgate_daemon.gate import GateEvent
 from shellgate_daemon.output.event_log import Entry
 from shellgate_daemon.rpc.access import caller
 from shellgate_policy.decision import Decision, Ruling, Verdict, describe
 from shellgate_policy.requests import Pattern
 
-# With these, a decision stays well below the 4 MiB that stock clients accept in a message.
-_MAX_ACTIONS = 200
 _MAX_DISPLAY_CHARACTERS = 1000
 
 _VERDICTS = {verdict: events_pb2.Verdict.Value(f"VERDICT_{verdict.name}") for verdict in Verdict}
@@ -49,7 +47,8 @@ def text(value: str) -> str:
 
 
 def display(value: str, limit: int = _MAX_DISPLAY_CHARACTERS) -> str:
-    return text(value if len(value) <= limit else value[:limit] + "...")
+    """A long text loses its middle, since its end may matter as much as its start."""
+    return text(value if len(value) <= limit else f"{value[: limit // 2]} ... {value[-limit // 2 :]}")
 
 
 def timestamp(seconds: float) -> Timestamp:
@@ -91,7 +90,7 @@ def decision(answer: Decision) -> events_pb2.Decision:
         reason=display(answer.reason, 10 * _MAX_DISPLAY_CHARACTERS),
         policy_revision=answer.revision,
         actions=actions(answer.rulings),
-        omitted_actions=max(len(answer.rulings) - _MAX_ACTIONS, 0),
+        omitted_actions=max(len(answer.rulings) - MAX_SHOWN_ACTIONS, 0),
     )
 
 
@@ -106,8 +105,8 @@ def resolution(answer: ApprovalResolved) -> events_pb2.ApprovalResolved:
 
 
 def actions(rulings: Sequence[Ruling]) -> list[events_pb2.Action]:
-    if len(rulings) > _MAX_ACTIONS:
-        rulings = heapq.nlargest(_MAX_ACTIONS, rulings, key=lambda ruling: ruling.verdict)
+    if len(rulings) > MAX_SHOWN_ACTIONS:
+        rulings = heapq.nlargest(MAX_SHOWN_ACTIONS, rulings, key=lambda ruling: ruling.verdict)
     return [_action(ruling) for ruling in rulings]
 
 

@@ -6,6 +6,8 @@ import pytest
 
 from shellgate import RefusedError, ShellgateError
 from shellgate.v1 import events_pb2
+from shellgate.v1.approval_pb2 import ListApprovalsRequest
+from shellgate.v1.approval_pb2_grpc import ApprovalServiceStub
 from tests.support.daemon import ALLOW_ALL, Daemon
 from tests.support.waiting import kinds, next_event
 
@@ -184,3 +186,35 @@ def test_grants_of_a_newer_format_are_refused(home):
     database.execute("PRAGMA user_version = 2")
     database.close()
     assert "newer shellgate" in home.shellgate("serve", "--state-dir", home.state_dir).stderr
+
+
+def test_a_working_directory_that_became_a_link_is_refused(asking):
+    folder = asking.workspace / "sub"
+    folder.mkdir()
+    stream, approval_id = escalate(asking, working_dir="sub")
+    folder.rmdir()
+    folder.symlink_to(".")
+    asking.client.resolve_approval(approval_id, approve=True)
+    with pytest.raises(ShellgateError, match="became a link"):
+        stream.collect()
+    assert not has_run(asking)
+
+
+def test_only_what_was_shown_is_granted(asking):
+    asking.set_policy({"default": "escalate"})
+    stream, approval_id = escalate(asking, "; ".join(f"absent{n}" for n in range(203)))
+    (shown,) = asking.client.list_approvals()
+    grants = asking.client.resolve_approval(approval_id, approve=True, scope="always")
+    assert shown.omitted_actions == 3
+    assert {grant.pattern.text for grant in grants} == {action.proposal.text for action in shown.actions}
+    stream.cancel()
+
+
+def test_large_requests_stay_within_what_stock_clients_accept(asking):
+    with pytest.raises(RefusedError, match="too large to show"):
+        asking.client.run(COMMAND, stdin=bytes(5 << 20))
+    waiting = [escalate(asking, stdin=bytes(1_900_000), login=True) for _ in range(3)]
+    with grpc.insecure_channel(asking.address) as channel:
+        listed = ApprovalServiceStub(channel).ListApprovals(ListApprovalsRequest())
+    assert (len(listed.approvals), listed.omitted_approvals, len(waiting)) == (1, 2, 3)
+    assert (listed.approvals[0].shell, listed.approvals[0].login) == ("bash", True)

@@ -23,6 +23,8 @@ FILES = {
     "link.sh": 'touch other; ln -s "$(command -v touch)" t; ./t marker',
     "rename.sh": "touch other; exec -a ls touch marker",
     "search.sh": "touch other; env touch marker",
+    "interpreter.sh": 'touch other; echo "#!$(command -v touch) marker" > s; chmod +x s; ./s',
+    "loader.sh": 'touch other; "$(ldd /bin/sh | grep -o "/[^ ]*/ld-[^ ]*")" "$(command -v touch)" marker',
     "descriptor.py": "import os, shutil; open('other', 'w')\n"
     "os.execve(os.open(shutil.which('touch'), os.O_RDONLY), ['x', 'marker'], {})",
 }
@@ -33,6 +35,8 @@ COMMANDS = [
     "bash link.sh",
     "bash rename.sh",
     "bash search.sh",
+    "bash interpreter.sh",
+    "bash loader.sh",
     f"{sys.executable} descriptor.py",
 ]
 
@@ -118,3 +122,30 @@ def test_nothing_is_let_through_when_the_daemon_dies(sleepers):
         daemon.process.kill()
         wait_until((daemon.workspace / "over").exists)
         assert sorted(path.name for path in daemon.workspace.iterdir()) == ["job", "over"]
+
+
+def test_the_request_s_own_argv_is_no_password(daemon):
+    (daemon.workspace / "Makefile").write_text("marker:\n\tbash -c 'exec -a make touch marker'\n")
+    daemon.set_policy(gated("deny"))
+    assert len(daemon.client.run(["make", "marker"]).blocked) == 1
+
+
+def test_a_loop_asks_once(daemon):
+    (daemon.workspace / "job").write_text("for i in 1 2 3; do touch marker; done")
+    daemon.set_policy(gated("escalate", approvals={"timeout_ms": 1}))
+    seen = kinds(daemon.client.execute("bash job"))
+    assert (seen.count("approval_pending"), seen.count("blocked")) == (1, 3)
+
+
+def test_a_preset_does_not_ask_about_a_program_s_own_helpers(daemon):
+    daemon.set_policy(
+        {"extends": "developer", "exec_gate": True, "rules": [{"decision": "allow", "command": "git push"}]}
+    )
+    script = """
+        git init -q . && git init -q --bare remote && git commit -q --allow-empty -m one
+        git worktree add -q tree && git push -q ./remote HEAD:refs/heads/main
+    """
+    people = {f"GIT_{who}_{what}": "a" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+    (daemon.workspace / "job").write_text(script)
+    result = daemon.client.run("bash job", env=people, fail_on_escalate=True)
+    assert (result.exit_code, result.blocked) == (0, [])

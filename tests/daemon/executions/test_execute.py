@@ -160,6 +160,11 @@ class TestEnvironment:
             with pytest.raises(RefusedError):
                 daemon.client.run("ls", env={name: "./x"}, fail_on_escalate=True)
 
+    def test_they_cannot_pick_a_login_shell_s_profile(self, daemon):
+        daemon.set_policy({"extends": "readonly"})
+        with pytest.raises(RefusedError):
+            daemon.client.run("true", login=True, env={"HOME": "."}, fail_on_escalate=True)
+
 
 class TestLimits:
     def test_cpu_time_counts_the_whole_tree(self, daemon):
@@ -194,6 +199,12 @@ class TestLimits:
         with pytest.raises(RefusedError):
             second.collect()
         assert daemon.client.run("echo next").stdout == "next\n"
+
+    def test_the_wait_in_the_queue_is_bounded(self, daemon, sleepers):
+        daemon.set_policy({**ALLOW_ALL, "limits": {"running": 1, "max_timeout_ms": 50}})
+        daemon.client.start(str(sleepers))
+        with pytest.raises(ShellgateError, match="never got its turn"):
+            daemon.client.run("true")
 
     def test_many_at_once_keep_their_own_output(self, daemon):
         daemon.set_policy({**ALLOW_ALL, "limits": {"running": 8}})
@@ -243,6 +254,7 @@ class TestRequestId:
         ("true", {"env": {"BASH_FUNC_x%%": "c"}}, "BAD_ENV", "BASH_FUNC"),
         ("true", {"env": {"A": "\0"}}, "BAD_ENV", "NUL"),
         ("true", {"env": {"A": "x" * 200_000}}, "ARGUMENTS_TOO_LONG", "too long"),
+        ("true", {"env": {f"V{n}": "" for n in range(1001)}}, "BAD_ENV", "1000"),
         ("true", {"working_dir": "missing"}, "BAD_WORKING_DIR", "missing"),
         ("true", {"working_dir": "/dev/null"}, "BAD_WORKING_DIR", "not a directory"),
         ("true", {"working_dir": "a\0"}, "BAD_WORKING_DIR", "NUL"),

@@ -84,7 +84,8 @@ def test_a_command_that_attacks_its_keeper(keeper_daemon, sleepers, number):
     execution_id = next_event(stream, "started").execution_id
     sleepers.wait_for(1)
     keeper_daemon.client.send_input(execution_id, "\n")
-    assert (stream.collect().exit_code, sleepers.alive()) == (137, [])
+    result = stream.collect()
+    assert (result.exit_code, "killed" in result.exited.stop_reason, sleepers.alive()) == (137, True, [])
     assert keeper_daemon.client.run("echo on").stdout == "on\n"
 
 
@@ -114,7 +115,8 @@ def test_sigterm_ends_commands_properly_and_cleans_up(sleepers, unprivileged):
         stream, _ = start(daemon, sleepers)
         helpers = daemon.descendants()
         daemon.process.terminate()
-        assert stream.collect().cancelled
+        exited = stream.collect().exited
+        assert (exited.cancelled, "shutting down" in exited.stop_reason) == (True, True)
         assert daemon.process.wait(30) == 0
         assert sleepers.alive() == []
         assert [helper for helper in helpers if helper.is_running()] == []

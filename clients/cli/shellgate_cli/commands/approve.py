@@ -1,6 +1,6 @@
 """`shellgate approve`."""
 
-import asyncio
+import shutil
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -35,12 +35,13 @@ def approve(
         fail("--deny, --scope and --comment need a request's id. See `shellgate approve --list`.")
 
     async def work() -> None:
+        from shellgate_cli.approving import note_grants
+
         async with connect(address) as client:
             if approval_id is not None:
-                for grant in await client.resolve_approval(
-                    approval_id, approve=not deny, scope=scope, comment=comment
-                ):
-                    note(f"granted {grant.pattern.kind} `{grant.pattern.text}` as {grant.grant_id}")
+                note_grants(
+                    await client.resolve_approval(approval_id, approve=not deny, scope=scope, comment=comment)
+                )
             elif only_list or as_json:
                 _print(await client.list_approvals(), as_json)
             else:
@@ -57,27 +58,20 @@ def _print(approvals: list["Approval"], as_json: bool) -> None:
         if as_json:
             print_message(approval)
         else:
-            print(describe(approval) + "\n")
+            print(describe(approval, shutil.get_terminal_size().columns) + "\n")
 
 
 async def _inbox(client: "AsyncClient") -> None:
-    from shellgate_cli.approving import ask
-
-    questions: dict[str, asyncio.Task[None]] = {}
-    one_at_a_time = asyncio.Lock()
-
-    async def put(approval: "Approval") -> None:
-        async with one_at_a_time:
-            if not await ask(client, approval):
-                changes.cancel()
+    from shellgate_cli.approving import Questions
 
     note("watching for requests; Ctrl-C quits")
     async with client.watch_approvals() as changes:
+        questions = Questions(client, on_end_of_input=lambda _: changes.cancel())
         async for change in changes:
             if change.HasField("pending"):
-                questions[change.pending.approval_id] = asyncio.create_task(put(change.pending))
+                questions.put(change.pending)
             elif change.HasField("resolved"):
                 resolved = change.resolved
-                questions.pop(resolved.approval_id).cancel()
+                questions.withdraw(resolved.approval_id)
                 outcome = f"{'approved' if resolved.approved else 'refused'} by {resolved.approver}"
                 note(f"request {resolved.approval_id}: {outcome if resolved.approver else resolved.comment}")

@@ -25,11 +25,13 @@ def attach(
     Exits as `run` would. Ctrl-C leaves the command running.
     """
 
-    async def follow() -> int | None:
-        from shellgate_cli.following import Follower
+    async def follow() -> int:
+        from shellgate_cli.following import Follower, exit_code
 
         async with connect(address) as client:
             stream = client.attach(execution_id, after_sequence=after_sequence)
-            return await Follower(client, as_json, forward_input=interactive).watch(stream)
+            code = await Follower(client, as_json, forward_input=interactive).watch(stream)
+            # If `exited` was among the events skipped, the command is over, and a cancel only reports on it.
+            return exit_code((await client.cancel(execution_id)).exited) if code is None else code
 
     sys.exit(run_client(follow(), OWN_FAULT, REFUSED))

@@ -1,5 +1,6 @@
 """`shellgate run`."""
 
+import os
 import sys
 from typing import Annotated, Any, Literal
 
@@ -14,7 +15,7 @@ from shellgate_cli.connection import (
     connect_or_serve,
     run_client,
 )
-from shellgate_cli.terminal import fail
+from shellgate_cli.terminal import fail, note
 
 app = typer.Typer()
 
@@ -27,6 +28,12 @@ def run(
     address: Address = None,
     policy: PolicyName = None,
     as_json: Json = False,
+    working_dir: Annotated[
+        str,
+        typer.Option(
+            metavar="DIR", help="By default this folder if the daemon serves it, else its workspace."
+        ),
+    ] = "",
     timeout: Annotated[
         float | None,
         typer.Option(
@@ -63,6 +70,7 @@ def run(
     options = {
         "timeout_ms": round((timeout or 0) * 1000),
         "env": dict(map(_variable, env or [])),
+        "working_dir": working_dir,
         "shell": shell,
         "login": login,
         "stdin": sys.stdin.buffer.read() if stdin else b"",
@@ -92,11 +100,12 @@ async def _run(
     async with connect_or_serve(address, policy) as connection:
         if options["background"] and connection.private:
             raise ShellgateError("--background needs a daemon that stays. Start one with `shellgate serve`.")
-        stream = connection.client.execute(
-            command, working_dir=connection.cwd, terminal_size=terminal_size(), **options
-        )
+        if not (connection.cwd or options["working_dir"]) and sys.stderr.isatty():
+            note("this daemon does not serve the current folder, so the command runs in its workspace")
+        options["working_dir"] = os.path.join(connection.cwd, options["working_dir"])
+        stream = connection.client.execute(command, terminal_size=terminal_size(), **options)
         forward = not options["background"] and (options["keep_stdin_open"] or options["pty"])
-        follower = Follower(connection.client, as_json, forward_input=forward, pty=options["pty"])
+        follower = Follower(connection.client, as_json, forward_input=forward)
         code = await follower.own(stream)
         if code is None and not as_json:
             print(follower.execution_id)

@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from shellgate.v1 import events_pb2 as _events_pb2
+from shellgate.v1 import exec_pb2 as _exec_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -61,6 +62,12 @@ class Approval(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     ACTIONS_FIELD_NUMBER: _builtins.int
     EXPIRE_TIME_FIELD_NUMBER: _builtins.int
+    OMITTED_ACTIONS_FIELD_NUMBER: _builtins.int
+    SHELL_FIELD_NUMBER: _builtins.int
+    LOGIN_FIELD_NUMBER: _builtins.int
+    BACKGROUND_FIELD_NUMBER: _builtins.int
+    SANDBOX_FIELD_NUMBER: _builtins.int
+    MIDWAY_FIELD_NUMBER: _builtins.int
     approval_id: _builtins.str
     """Pass this to ResolveApproval."""
     execution_id: _builtins.str
@@ -85,6 +92,18 @@ class Approval(_message.Message):
     """Where it would run."""
     reason: _builtins.str
     """Why it needs approval."""
+    omitted_actions: _builtins.int
+    """How many more actions need approval than `actions` holds. They get no grant."""
+    shell: _builtins.str
+    """The shell that would read `command`. Empty for an argv and for other tools."""
+    login: _builtins.bool
+    """That shell would be a login shell."""
+    background: _builtins.bool
+    """It would run in the background."""
+    sandbox: _exec_pb2.SandboxMode.ValueType
+    """The sandbox that it would run in."""
+    midway: _builtins.bool
+    """The call is already under way, and only `actions` wait."""
     @_builtins.property
     def env(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The variables that the request sets."""
@@ -115,10 +134,16 @@ class Approval(_message.Message):
         reason: _builtins.str = ...,
         actions: _abc.Iterable[_events_pb2.Action] | None = ...,
         expire_time: _timestamp_pb2.Timestamp | None = ...,
+        omitted_actions: _builtins.int = ...,
+        shell: _builtins.str = ...,
+        login: _builtins.bool = ...,
+        background: _builtins.bool = ...,
+        sandbox: _exec_pb2.SandboxMode.ValueType = ...,
+        midway: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["expire_time", b"expire_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "approval_id", b"approval_id", "command", b"command", "description", b"description", "env", b"env", "execution_id", b"execution_id", "expire_time", b"expire_time", "interactive", b"interactive", "principal", b"principal", "reason", b"reason", "session_id", b"session_id", "stdin", b"stdin", "tool", b"tool", "working_dir", b"working_dir", "workspace", b"workspace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "approval_id", b"approval_id", "background", b"background", "command", b"command", "description", b"description", "env", b"env", "execution_id", b"execution_id", "expire_time", b"expire_time", "interactive", b"interactive", "login", b"login", "midway", b"midway", "omitted_actions", b"omitted_actions", "principal", b"principal", "reason", b"reason", "sandbox", b"sandbox", "session_id", b"session_id", "shell", b"shell", "stdin", b"stdin", "tool", b"tool", "working_dir", b"working_dir", "workspace", b"workspace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -197,6 +222,9 @@ class ListApprovalsResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     APPROVALS_FIELD_NUMBER: _builtins.int
+    OMITTED_APPROVALS_FIELD_NUMBER: _builtins.int
+    omitted_approvals: _builtins.int
+    """How many newer ones did not fit in this message. WatchApprovals sends them all."""
     @_builtins.property
     def approvals(self) -> _containers.RepeatedCompositeFieldContainer[Global___Approval]:
         """Oldest first."""
@@ -205,10 +233,11 @@ class ListApprovalsResponse(_message.Message):
         self,
         *,
         approvals: _abc.Iterable[Global___Approval] | None = ...,
+        omitted_approvals: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approvals", b"approvals"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approvals", b"approvals", "omitted_approvals", b"omitted_approvals"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from shellgate.v1 import events_pb2 as shellgate_dot_v1_dot_events__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17shellgate/v1/exec.proto\x12\x0cshellgate.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19shellgate/v1/events.proto\"`\n\x06Limits\x12\x14\n\x0cmemory_bytes\x18\x01 \x01(\x04\x12\x13\n\x0b\x63pu_seconds\x18\x02 \x01(\r\x12\x17\n\x0f\x66ile_size_bytes\x18\x03 \x01(\x04\x12\x12\n\nopen_files\x18\x04 \x01(\r\"-\n\x0cTerminalSize\x12\x0c\n\x04rows\x18\x01 \x01(\r\x12\x0f\n\x07\x63olumns\x18\x02 \x01(\r\"\xf7\x04\n\x0e\x45xecuteRequest\x12\x0f\n\x07\x63ommand\x18\x01 \x01(\t\x12\x0c\n\x04\x61rgv\x18\x02 \x03(\t\x12\x13\n\x0bworking_dir\x18\x03 \x01(\t\x12\x11\n\tworkspace\x18\x04 \x01(\t\x12\x12\n\nsession_id\x18\x05 \x01(\t\x12\x12\n\nmessage_id\x18\x06 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x07 \x01(\t\x12\x18\n\x10\x66\x61il_on_escalate\x18\x08 \x01(\x08\x12\x12\n\ntimeout_ms\x18\t \x01(\r\x12\x32\n\x03\x65nv\x18\n \x03(\x0b\x32%.shellgate.v1.ExecuteRequest.EnvEntry\x12\r\n\x05stdin\x18\x0b \x01(\x0c\x12\r\n\x05shell\x18\x0c \x01(\t\x12\r\n\x05login\x18\r \x01(\x08\x12\x14\n\x0cmerge_stderr\x18\x0e \x01(\x08\x12\x10\n\x08\x65ncoding\x18\x0f \x01(\t\x12\x18\n\x10max_output_bytes\x18\x10 \x01(\x04\x12$\n\x06limits\x18\x11 \x01(\x0b\x32\x14.shellgate.v1.Limits\x12\x12\n\nrequest_id\x18\x12 \x01(\t\x12\x12\n\nbackground\x18\x13 \x01(\x08\x12\x17\n\x0fkeep_stdin_open\x18\x14 \x01(\x08\x12\x0b\n\x03pty\x18\x15 \x01(\x08\x12\x31\n\rterminal_size\x18\x16 \x01(\x0b\x32\x1a.shellgate.v1.TerminalSize\x12*\n\x07sandbox\x18\x17 \x01(\x0e\x32\x19.shellgate.v1.SandboxMode\x12\x11\n\tshadow_id\x18\x18 \x01(\t\x1a*\n\x08\x45nvEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xbc\x01\n\x07Started\x12\x0b\n\x03pid\x18\x01 \x01(\r\x12\r\n\x05shell\x18\x02 \x01(\t\x12\x13\n\x0bworking_dir\x18\x03 \x01(\t\x12\x12\n\ntimeout_ms\x18\x04 \x01(\r\x12*\n\x07sandbox\x18\x05 \x01(\x0e\x32\x19.shellgate.v1.SandboxMode\x12-\n\x0bkill_method\x18\x06 \x01(\x0e\x32\x18.shellgate.v1.KillMethod\x12\x11\n\tshadow_id\x18\x07 \x01(\t\"H\n\tTruncated\x12$\n\x06stream\x18\x01 \x01(\x0e\x32\x14.shellgate.v1.Stream\x12\x15\n\romitted_bytes\x18\x02 \x01(\x04\"\x83\x01\n\x08Progress\x12\x12\n\nelapsed_ms\x18\x01 \x01(\r\x12\x14\n\x0cstdout_bytes\x18\x02 \x01(\x04\x12\x14\n\x0cstderr_bytes\x18\x03 \x01(\x04\x12\x11\n\tprocesses\x18\x04 \x01(\r\x12\x0e\n\x06\x63pu_ms\x18\x05 \x01(\x04\x12\x14\n\x0cmemory_bytes\x18\x06 \x01(\x04\"N\n\x05Usage\x12\x13\n\x0buser_cpu_ms\x18\x01 \x01(\x04\x12\x15\n\rsystem_cpu_ms\x18\x02 \x01(\x04\x12\x19\n\x11peak_memory_bytes\x18\x03 \x01(\x04\"\x8d\x02\n\x06\x45xited\x12\x11\n\texit_code\x18\x01 \x01(\x05\x12\x0e\n\x06signal\x18\x02 \x01(\x05\x12\x11\n\ttimed_out\x18\x03 \x01(\x08\x12\x11\n\tcancelled\x18\x04 \x01(\x08\x12\x11\n\ttruncated\x18\x05 \x01(\x08\x12\x13\n\x0b\x64uration_ms\x18\x06 \x01(\r\x12\"\n\x05usage\x18\x07 \x01(\x0b\x32\x13.shellgate.v1.Usage\x12\x1a\n\x12killed_descendants\x18\x08 \x01(\r\x12\x0f\n\x07summary\x18\t \x01(\t\x12\"\n\x05limit\x18\n \x01(\x0e\x32\x13.shellgate.v1.Limit\x12\x1d\n\x15surviving_descendants\x18\x0b \x01(\r\"\x1c\n\x03Gap\x12\x15\n\rmissed_events\x18\x01 \x01(\x04\"\xd6\x04\n\x0f\x45xecuteResponse\x12\x14\n\x0c\x65xecution_id\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\x08\x64\x65\x63ision\x18\x04 \x01(\x0b\x32\x16.shellgate.v1.DecisionH\x00\x12\x39\n\x10\x61pproval_pending\x18\x05 \x01(\x0b\x32\x1d.shellgate.v1.ApprovalPendingH\x00\x12;\n\x11\x61pproval_resolved\x18\x06 \x01(\x0b\x32\x1e.shellgate.v1.ApprovalResolvedH\x00\x12(\n\x07\x62locked\x18\x07 \x01(\x0b\x32\x15.shellgate.v1.BlockedH\x00\x12(\n\x07started\x18\x08 \x01(\x0b\x32\x15.shellgate.v1.StartedH\x00\x12%\n\x06stdout\x18\t \x01(\x0b\x32\x13.shellgate.v1.ChunkH\x00\x12%\n\x06stderr\x18\n \x01(\x0b\x32\x13.shellgate.v1.ChunkH\x00\x12,\n\ttruncated\x18\x0b \x01(\x0b\x32\x17.shellgate.v1.TruncatedH\x00\x12*\n\x08progress\x18\x0c \x01(\x0b\x32\x16.shellgate.v1.ProgressH\x00\x12&\n\x06\x65xited\x18\r \x01(\x0b\x32\x14.shellgate.v1.ExitedH\x00\x12 \n\x03gap\x18\x0e \x01(\x0b\x32\x11.shellgate.v1.GapH\x00\x42\x07\n\x05\x65vent\"=\n\rAttachRequest\x12\x14\n\x0c\x65xecution_id\x18\x01 \x01(\t\x12\x16\n\x0e\x61\x66ter_sequence\x18\x02 \x01(\x04\"\xd5\x04\n\x0e\x41ttachResponse\x12\x14\n\x0c\x65xecution_id\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\x08\x64\x65\x63ision\x18\x04 \x01(\x0b\x32\x16.shellgate.v1.DecisionH\x00\x12\x39\n\x10\x61pproval_pending\x18\x05 \x01(\x0b\x32\x1d.shellgate.v1.ApprovalPendingH\x00\x12;\n\x11\x61pproval_resolved\x18\x06 \x01(\x0b\x32\x1e.shellgate.v1.ApprovalResolvedH\x00\x12(\n\x07\x62locked\x18\x07 \x01(\x0b\x32\x15.shellgate.v1.BlockedH\x00\x12(\n\x07started\x18\x08 \x01(\x0b\x32\x15.shellgate.v1.StartedH\x00\x12%\n\x06stdout\x18\t \x01(\x0b\x32\x13.shellgate.v1.ChunkH\x00\x12%\n\x06stderr\x18\n \x01(\x0b\x32\x13.shellgate.v1.ChunkH\x00\x12,\n\ttruncated\x18\x0b \x01(\x0b\x32\x17.shellgate.v1.TruncatedH\x00\x12*\n\x08progress\x18\x0c \x01(\x0b\x32\x16.shellgate.v1.ProgressH\x00\x12&\n\x06\x65xited\x18\r \x01(\x0b\x32\x14.shellgate.v1.ExitedH\x00\x12 \n\x03gap\x18\x0e \x01(\x0b\x32\x11.shellgate.v1.GapH\x00\x42\x07\n\x05\x65vent\"\xb2\x02\n\tExecution\x12\x14\n\x0c\x65xecution_id\x18\x01 \x01(\t\x12\x0f\n\x07\x63ommand\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\x12\x12\n\nsession_id\x18\x04 \x01(\t\x12\x12\n\nbackground\x18\x05 \x01(\x08\x12+\n\x05state\x18\x06 \x01(\x0e\x32\x1c.shellgate.v1.ExecutionState\x12/\n\x0b\x63reate_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12&\n\x07started\x18\x08 \x01(\x0b\x32\x15.shellgate.v1.Started\x12$\n\x06\x65xited\x18\t \x01(\x0b\x32\x14.shellgate.v1.Exited\x12\x15\n\rlast_sequence\x18\n \x01(\x04\"+\n\x15ListExecutionsRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"E\n\x16ListExecutionsResponse\x12+\n\nexecutions\x18\x01 \x03(\x0b\x32\x17.shellgate.v1.Execution\"%\n\rCancelRequest\x12\x14\n\x0c\x65xecution_id\x18\x01 \x01(\t\"<\n\x0e\x43\x61ncelResponse\x12*\n\texecution\x18\x01 \x01(\x0b\x32\x17.shellgate.v1.Execution\"\x84\x01\n\x10SendInputRequest\x12\x14\n\x0c\x65xecution_id\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\r\n\x05\x63lose\x18\x03 \x01(\x08\x12\x11\n\tinterrupt\x18\x04 \x01(\x08\x12*\n\x06resize\x18\x05 \x01(\x0b\x32\x1a.shellgate.v1.TerminalSize\"\x13\n\x11SendInputResponse*|\n\x0bSandboxMode\x12\x1c\n\x18SANDBOX_MODE_UNSPECIFIED\x10\x00\x12\x1a\n\x16SANDBOX_MODE_WORKSPACE\x10\x01\x12\x1a\n\x16SANDBOX_MODE_READ_ONLY\x10\x02\x12\x17\n\x13SANDBOX_MODE_SHADOW\x10\x03*a\n\nKillMethod\x12\x1b\n\x17KILL_METHOD_UNSPECIFIED\x10\x00\x12\x19\n\x15KILL_METHOD_SUBREAPER\x10\x01\x12\x1b\n\x17KILL_METHOD_BEST_EFFORT\x10\x02*F\n\x06Stream\x12\x16\n\x12STREAM_UNSPECIFIED\x10\x00\x12\x11\n\rSTREAM_STDOUT\x10\x01\x12\x11\n\rSTREAM_STDERR\x10\x02*T\n\x05Limit\x12\x15\n\x11LIMIT_UNSPECIFIED\x10\x00\x12\x10\n\x0cLIMIT_MEMORY\x10\x01\x12\r\n\tLIMIT_CPU\x10\x02\x12\x13\n\x0fLIMIT_FILE_SIZE\x10\x03*\xa8\x01\n\x0e\x45xecutionState\x12\x1f\n\x1b\x45XECUTION_STATE_UNSPECIFIED\x10\x00\x12\x1b\n\x17\x45XECUTION_STATE_WAITING\x10\x01\x12\x1b\n\x17\x45XECUTION_STATE_RUNNING\x10\x02\x12\x1a\n\x16\x45XECUTION_STATE_EXITED\x10\x03\x12\x1f\n\x1b\x45XECUTION_STATE_NOT_STARTED\x10\x04\x32\x8e\x03\n\x0b\x45xecService\x12H\n\x07\x45xecute\x12\x1c.shellgate.v1.ExecuteRequest\x1a\x1d.shellgate.v1.ExecuteResponse0\x01\x12\x45\n\x06\x41ttach\x12\x1b.shellgate.v1.AttachRequest\x1a\x1c.shellgate.v1.AttachResponse0\x01\x12[\n\x0eListExecutions\x12#.shellgate.v1.ListExecutionsRequest\x1a$.shellgate.v1.ListExecutionsResponse\x12\x43\n\x06\x43\x61ncel\x12\x1b.shellgate.v1.CancelRequest\x1a\x1c.shellgate.v1.CancelResponse\x12L\n\tSendInput\x12\x1e.shellgate.v1.SendInputRequest\x1a\x1f.shellgate.v1.SendInputResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17shellgate/v1/exec.proto\x12\x0cshellgate.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19shellgate/v1/events.proto\"`\n\x06Limits\x12\x14\n\x0cmemory_bytes\x18\x01 \x01(\x04\x12\x13\n\x0b\x63pu_seconds\x18\x02 \x01(\r\x12\x17\n\x0f\x66ile_size_bytes\x18\x03 \x01(\x04\x12\x12\n\nopen_files\x18\x04 \x01(\r\"-\n\x0cTerminalSize\x12\x0c\n\x04rows\x18\x01 \x01(\r\x12\x0f\n\x07\x63olumns\x18\x02 \x01(\r\"\xf7\x04\n\x0e\x45xecuteRequest\x12\x0f\n\x07\x63ommand\x18\x01 \x01(\t\x12\x0c\n\x04\x61rgv\x18\x02 \x03(\t\x12\x13\n\x0bworking_dir\x18\x03 \x01(\t\x12\x11\n\tworkspace\x18\x04 \x01(\t\x12\x12\n\nsession_id\x18\x05 \x01(\t\x12\x12\n\nmessage_id\x18\x06 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x07 \x01(\t\x12\x18\n\x10\x66\x61il_on_escalate\x18\x08 \x01(\x08\x12\x12\n\ntimeout_ms\x18\t \x01(\r\x12\x32\n\x03\x65nv\x18\n \x03(\x0b\x32%.shellgate.v1.ExecuteRequest.EnvEntry\x12\r\n\x05stdin\x18\x0b \x01(\x0c\x12\r\n\x05shell\x18\x0c \x01(\t\x12\r\n\x05login\x18\r \x01(\x08\x12\x14\n\x0cmerge_stderr\x18\x0e \x01(\x08\x12\x10\n\x08\x65ncoding\x18\x0f \x01(\t\x12\x18\n\x10max_output_bytes\x18\x10 \x01(\x04\x12$\n\x06limits\x18\x11 \x01(\x0b\x32\x14.shellgate.v1.Limits\x12\x12\n\nrequest_id\x18\x12 \x01(\t\x12\x12\n\nbackground\x18\x13 \x01(\x08\x12\x17\n\x0fkeep_stdin_open\x18\x14 \x01(\x08\x12\x0b\n\x03pty\x18\x15 \x01(\x08\x12\x31\n\rterminal_size\x18\x16 \x01(\x0b\x32\x1a.shellgate.v1.TerminalSize\x12*\n\x07sandbox\x18\x17 \x01(\x0e\x32\x19.shellgate.v1.SandboxMode\x12\x11\n\tshadow_id\x18\x18 \x01(\t\x1a*\n\x08\x45nvEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xc9\x01\n\x07Started\x12\x0b\n\x03pid\x18\x01 \x01(\r\x12\r\n\x05shell\x18\x02 \x01(\t\x12\x13\n\x0bworking_dir\x18\x03 \x01(\t\x12\x12\n\ntimeout_ms\x18\x04 \x01(\r\x12*\n\x07sandbox\x18\x05 \x01(\x0e\x32\x19.shellgate.v1.SandboxMode\x12-\n\x0bkill_method\x18\x06 \x01(\x0e\x32\x18.shellgate.v1.KillMethod\x12\x11\n\tshadow_id\x18\x07 \x01(\t\x12\x0b\n\x03pty\x18\x08 \x01(\x08\"H\n\tTruncated\x12$\n\x06stream\x18\x01 \x01(\x0e\x32\x14.shellgate.v1.Stream\x12\x15\n\romitted_bytes\x18\x02 \x01(\x04\"\x83\x01\n\x08Progress\x12\x12\n\nelapsed_ms\x18\x01 \x01(\r\x12\x14\n\x0cstdout_bytes\x18\x02 \x01(\x04\x12\x14\n\x0cstderr_bytes\x18\x03 \x01(\x04\x12\x11\n\tprocesses\x18\x04 \x01(\r\x12\x0e\n\x06\x63pu_ms\x18\x05 \x01(\x04\x12\x14\n\x0cmemory_bytes\x18\x06 \x01(\x04\"N\n\x05Usage\x12\x13\n\x0buser_cpu_ms\x18\x01 \x01(\x04\x12\x15\n\rsystem_cpu_ms\x18\x02 \x01(\x04\x12\x19\n\x11peak_memory_bytes\x18\x03 \x01(\x04\"\xa2\x02\n\x06\x45xited\x12\x11\n\texit_code\x18\x01 \x01(\x05\x12\x0e\n\x06signal\x18\x02 \x01(\x05\x12\x11\n\ttimed_out\x18\x03 \x01(\x08\x12\x11\n\tcancelled\x18\x04 \x01(\x08\x12\x11\n\ttruncated\x18\x05 \x01(\x08\x12\x13\n\x0b\x64uration_ms\x18\x06 \x01(\r\x12\"\n\x05usage\x18\x07 \x01(\x0b\x32\x13.shellgate.v1.Usage\x12\x1a\n\x12killed_descendants\x18\x08 \x01(\r\x12\x0f\n\x07summary\x18\t \x01(\t\x12\"\n\x05limit\x18\n \x01(\x0e\x32\x13.shellgate.v1.Limit\x12\x1d\n\x15surviving_descendants\x18\x0b \x01(\r\x12\x13\n\x0bstop_reason\x18\x0c \x01(\t\"\x1c\n\x03Gap\x12\x15\n\rmissed_events\x18\x01 \x01(\x04\"\xd6\x04\n\x0f\x45xecuteResponse\x12\x14\n\x0c\x65xecution_id\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\x08\x64\x65\x63ision\x18\x04 \x01(\x0b\x32\x16.shellgate.v1.DecisionH\x00\x12\x39\n\x10\x61pproval_pending\x18\x05 \x01(\x0b\x32\x1d.shellgate.v1.ApprovalPendingH\x00\x12;\n\x11\x61pproval_resolved\x18\x06 \x01(\x0b\x32\x1e.shellgate.v1.ApprovalResolvedH\x00\x12(\n\x07\x62locked\x18\x07 \x01(\x0b\x32\x15.shellgate.v1.BlockedH\x00\x12(\n\x07started\x18\x08 \x01(\x0b\x32\x15.shellgate.v1.StartedH\x00\x12%\n\x06stdout\x18\t \x01(\x0b\x32\x13.shellgate.v1.ChunkH\x00\x12%\n\x06stderr\x18\n \x01(\x0b\x32\x13.shellgate.v1.ChunkH\x00\x12,\n\ttruncated\x18\x0b \x01(\x0b\x32\x17.shellgate.v1.TruncatedH\x00\x12*\n\x08progress\x18\x0c \x01(\x0b\x32\x16.shellgate.v1.ProgressH\x00\x12&\n\x06\x65xited\x18\r \x01(\x0b\x32\x14.shellgate.v1.ExitedH\x00\x12 \n\x03gap\x18\x0e \x01(\x0b\x32\x11.shellgate.v1.GapH\x00\x42\x07\n\x05\x65vent\"=\n\rAttachRequest\x12\x14\n\x0c\x65xecution_id\x18\x01 \x01(\t\x12\x16\n\x0e\x61\x66ter_sequence\x18\x02 \x01(\x04\"\xd5\x04\n\x0e\x41ttachResponse\x12\x14\n\x0c\x65xecution_id\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\x08\x64\x65\x63ision\x18\x04 \x01(\x0b\x32\x16.shellgate.v1.DecisionH\x00\x12\x39\n\x10\x61pproval_pending\x18\x05 \x01(\x0b\x32\x1d.shellgate.v1.ApprovalPendingH\x00\x12;\n\x11\x61pproval_resolved\x18\x06 \x01(\x0b\x32\x1e.shellgate.v1.ApprovalResolvedH\x00\x12(\n\x07\x62locked\x18\x07 \x01(\x0b\x32\x15.shellgate.v1.BlockedH\x00\x12(\n\x07started\x18\x08 \x01(\x0b\x32\x15.shellgate.v1.StartedH\x00\x12%\n\x06stdout\x18\t \x01(\x0b\x32\x13.shellgate.v1.ChunkH\x00\x12%\n\x06stderr\x18\n \x01(\x0b\x32\x13.shellgate.v1.ChunkH\x00\x12,\n\ttruncated\x18\x0b \x01(\x0b\x32\x17.shellgate.v1.TruncatedH\x00\x12*\n\x08progress\x18\x0c \x01(\x0b\x32\x16.shellgate.v1.ProgressH\x00\x12&\n\x06\x65xited\x18\r \x01(\x0b\x32\x14.shellgate.v1.ExitedH\x00\x12 \n\x03gap\x18\x0e \x01(\x0b\x32\x11.shellgate.v1.GapH\x00\x42\x07\n\x05\x65vent\"\xb2\x02\n\tExecution\x12\x14\n\x0c\x65xecution_id\x18\x01 \x01(\t\x12\x0f\n\x07\x63ommand\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\x12\x12\n\nsession_id\x18\x04 \x01(\t\x12\x12\n\nbackground\x18\x05 \x01(\x08\x12+\n\x05state\x18\x06 \x01(\x0e\x32\x1c.shellgate.v1.ExecutionState\x12/\n\x0b\x63reate_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12&\n\x07started\x18\x08 \x01(\x0b\x32\x15.shellgate.v1.Started\x12$\n\x06\x65xited\x18\t \x01(\x0b\x32\x14.shellgate.v1.Exited\x12\x15\n\rlast_sequence\x18\n \x01(\x04\"+\n\x15ListExecutionsRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"E\n\x16ListExecutionsResponse\x12+\n\nexecutions\x18\x01 \x03(\x0b\x32\x17.shellgate.v1.Execution\"%\n\rCancelRequest\x12\x14\n\x0c\x65xecution_id\x18\x01 \x01(\t\"<\n\x0e\x43\x61ncelResponse\x12*\n\texecution\x18\x01 \x01(\x0b\x32\x17.shellgate.v1.Execution\"\x84\x01\n\x10SendInputRequest\x12\x14\n\x0c\x65xecution_id\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\r\n\x05\x63lose\x18\x03 \x01(\x08\x12\x11\n\tinterrupt\x18\x04 \x01(\x08\x12*\n\x06resize\x18\x05 \x01(\x0b\x32\x1a.shellgate.v1.TerminalSize\"\x13\n\x11SendInputResponse*|\n\x0bSandboxMode\x12\x1c\n\x18SANDBOX_MODE_UNSPECIFIED\x10\x00\x12\x1a\n\x16SANDBOX_MODE_WORKSPACE\x10\x01\x12\x1a\n\x16SANDBOX_MODE_READ_ONLY\x10\x02\x12\x17\n\x13SANDBOX_MODE_SHADOW\x10\x03*a\n\nKillMethod\x12\x1b\n\x17KILL_METHOD_UNSPECIFIED\x10\x00\x12\x19\n\x15KILL_METHOD_SUBREAPER\x10\x01\x12\x1b\n\x17KILL_METHOD_BEST_EFFORT\x10\x02*F\n\x06Stream\x12\x16\n\x12STREAM_UNSPECIFIED\x10\x00\x12\x11\n\rSTREAM_STDOUT\x10\x01\x12\x11\n\rSTREAM_STDERR\x10\x02*T\n\x05Limit\x12\x15\n\x11LIMIT_UNSPECIFIED\x10\x00\x12\x10\n\x0cLIMIT_MEMORY\x10\x01\x12\r\n\tLIMIT_CPU\x10\x02\x12\x13\n\x0fLIMIT_FILE_SIZE\x10\x03*\xa8\x01\n\x0e\x45xecutionState\x12\x1f\n\x1b\x45XECUTION_STATE_UNSPECIFIED\x10\x00\x12\x1b\n\x17\x45XECUTION_STATE_WAITING\x10\x01\x12\x1b\n\x17\x45XECUTION_STATE_RUNNING\x10\x02\x12\x1a\n\x16\x45XECUTION_STATE_EXITED\x10\x03\x12\x1f\n\x1b\x45XECUTION_STATE_NOT_STARTED\x10\x04\x32\x8e\x03\n\x0b\x45xecService\x12H\n\x07\x45xecute\x12\x1c.shellgate.v1.ExecuteRequest\x1a\x1d.shellgate.v1.ExecuteResponse0\x01\x12\x45\n\x06\x41ttach\x12\x1b.shellgate.v1.AttachRequest\x1a\x1c.shellgate.v1.AttachResponse0\x01\x12[\n\x0eListExecutions\x12#.shellgate.v1.ListExecutionsRequest\x1a$.shellgate.v1.ListExecutionsResponse\x12\x43\n\x06\x43\x61ncel\x12\x1b.shellgate.v1.CancelRequest\x1a\x1c.shellgate.v1.CancelResponse\x12L\n\tSendInput\x12\x1e.shellgate.v1.SendInputRequest\x1a\x1f.shellgate.v1.SendInputResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,16 +35,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_EXECUTEREQUEST_ENVENTRY']._loaded_options = None
   _globals['_EXECUTEREQUEST_ENVENTRY']._serialized_options = b'8\001'
-  _globals['_SANDBOXMODE']._serialized_start=3607
-  _globals['_SANDBOXMODE']._serialized_end=3731
-  _globals['_KILLMETHOD']._serialized_start=3733
-  _globals['_KILLMETHOD']._serialized_end=3830
-  _globals['_STREAM']._serialized_start=3832
-  _globals['_STREAM']._serialized_end=3902
-  _globals['_LIMIT']._serialized_start=3904
-  _globals['_LIMIT']._serialized_end=3988
-  _globals['_EXECUTIONSTATE']._serialized_start=3991
-  _globals['_EXECUTIONSTATE']._serialized_end=4159
+  _globals['_SANDBOXMODE']._serialized_start=3641
+  _globals['_SANDBOXMODE']._serialized_end=3765
+  _globals['_KILLMETHOD']._serialized_start=3767
+  _globals['_KILLMETHOD']._serialized_end=3864
+  _globals['_STREAM']._serialized_start=3866
+  _globals['_STREAM']._serialized_end=3936
+  _globals['_LIMIT']._serialized_start=3938
+  _globals['_LIMIT']._serialized_end=4022
+  _globals['_EXECUTIONSTATE']._serialized_start=4025
+  _globals['_EXECUTIONSTATE']._serialized_end=4193
   _globals['_LIMITS']._serialized_start=101
   _globals['_LIMITS']._serialized_end=197
   _globals['_TERMINALSIZE']._serialized_start=199
@@ -54,37 +54,37 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EXECUTEREQUEST_ENVENTRY']._serialized_start=836
   _globals['_EXECUTEREQUEST_ENVENTRY']._serialized_end=878
   _globals['_STARTED']._serialized_start=881
-  _globals['_STARTED']._serialized_end=1069
-  _globals['_TRUNCATED']._serialized_start=1071
-  _globals['_TRUNCATED']._serialized_end=1143
-  _globals['_PROGRESS']._serialized_start=1146
-  _globals['_PROGRESS']._serialized_end=1277
-  _globals['_USAGE']._serialized_start=1279
-  _globals['_USAGE']._serialized_end=1357
-  _globals['_EXITED']._serialized_start=1360
-  _globals['_EXITED']._serialized_end=1629
-  _globals['_GAP']._serialized_start=1631
-  _globals['_GAP']._serialized_end=1659
-  _globals['_EXECUTERESPONSE']._serialized_start=1662
-  _globals['_EXECUTERESPONSE']._serialized_end=2260
-  _globals['_ATTACHREQUEST']._serialized_start=2262
-  _globals['_ATTACHREQUEST']._serialized_end=2323
-  _globals['_ATTACHRESPONSE']._serialized_start=2326
-  _globals['_ATTACHRESPONSE']._serialized_end=2923
-  _globals['_EXECUTION']._serialized_start=2926
-  _globals['_EXECUTION']._serialized_end=3232
-  _globals['_LISTEXECUTIONSREQUEST']._serialized_start=3234
-  _globals['_LISTEXECUTIONSREQUEST']._serialized_end=3277
-  _globals['_LISTEXECUTIONSRESPONSE']._serialized_start=3279
-  _globals['_LISTEXECUTIONSRESPONSE']._serialized_end=3348
-  _globals['_CANCELREQUEST']._serialized_start=3350
-  _globals['_CANCELREQUEST']._serialized_end=3387
-  _globals['_CANCELRESPONSE']._serialized_start=3389
-  _globals['_CANCELRESPONSE']._serialized_end=3449
-  _globals['_SENDINPUTREQUEST']._serialized_start=3452
-  _globals['_SENDINPUTREQUEST']._serialized_end=3584
-  _globals['_SENDINPUTRESPONSE']._serialized_start=3586
-  _globals['_SENDINPUTRESPONSE']._serialized_end=3605
-  _globals['_EXECSERVICE']._serialized_start=4162
-  _globals['_EXECSERVICE']._serialized_end=4560
+  _globals['_STARTED']._serialized_end=1082
+  _globals['_TRUNCATED']._serialized_start=1084
+  _globals['_TRUNCATED']._serialized_end=1156
+  _globals['_PROGRESS']._serialized_start=1159
+  _globals['_PROGRESS']._serialized_end=1290
+  _globals['_USAGE']._serialized_start=1292
+  _globals['_USAGE']._serialized_end=1370
+  _globals['_EXITED']._serialized_start=1373
+  _globals['_EXITED']._serialized_end=1663
+  _globals['_GAP']._serialized_start=1665
+  _globals['_GAP']._serialized_end=1693
+  _globals['_EXECUTERESPONSE']._serialized_start=1696
+  _globals['_EXECUTERESPONSE']._serialized_end=2294
+  _globals['_ATTACHREQUEST']._serialized_start=2296
+  _globals['_ATTACHREQUEST']._serialized_end=2357
+  _globals['_ATTACHRESPONSE']._serialized_start=2360
+  _globals['_ATTACHRESPONSE']._serialized_end=2957
+  _globals['_EXECUTION']._serialized_start=2960
+  _globals['_EXECUTION']._serialized_end=3266
+  _globals['_LISTEXECUTIONSREQUEST']._serialized_start=3268
+  _globals['_LISTEXECUTIONSREQUEST']._serialized_end=3311
+  _globals['_LISTEXECUTIONSRESPONSE']._serialized_start=3313
+  _globals['_LISTEXECUTIONSRESPONSE']._serialized_end=3382
+  _globals['_CANCELREQUEST']._serialized_start=3384
+  _globals['_CANCELREQUEST']._serialized_end=3421
+  _globals['_CANCELRESPONSE']._serialized_start=3423
+  _globals['_CANCELRESPONSE']._serialized_end=3483
+  _globals['_SENDINPUTREQUEST']._serialized_start=3486
+  _globals['_SENDINPUTREQUEST']._serialized_end=3618
+  _globals['_SENDINPUTRESPONSE']._serialized_start=3620
+  _globals['_SENDINPUTRESPONSE']._serialized_end=3639
+  _globals['_EXECSERVICE']._serialized_start=4196
+  _globals['_EXECSERVICE']._serialized_end=4594
 # @@protoc_insertion_point(module_scope)

@@ -380,6 +380,7 @@ class Started(_message.Message):
     SANDBOX_FIELD_NUMBER: _builtins.int
     KILL_METHOD_FIELD_NUMBER: _builtins.int
     SHADOW_ID_FIELD_NUMBER: _builtins.int
+    PTY_FIELD_NUMBER: _builtins.int
     pid: _builtins.int
     """Of the shell or program; in a sandbox, of bubblewrap."""
     shell: _builtins.str
@@ -394,6 +395,8 @@ class Started(_message.Message):
     """The kill method in force."""
     shadow_id: _builtins.str
     """The shadow that takes its writes, if any."""
+    pty: _builtins.bool
+    """It runs on a terminal."""
     def __init__(
         self,
         *,
@@ -404,10 +407,11 @@ class Started(_message.Message):
         sandbox: Global___SandboxMode.ValueType = ...,
         kill_method: Global___KillMethod.ValueType = ...,
         shadow_id: _builtins.str = ...,
+        pty: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kill_method", b"kill_method", "pid", b"pid", "sandbox", b"sandbox", "shadow_id", b"shadow_id", "shell", b"shell", "timeout_ms", b"timeout_ms", "working_dir", b"working_dir"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kill_method", b"kill_method", "pid", b"pid", "pty", b"pty", "sandbox", b"sandbox", "shadow_id", b"shadow_id", "shell", b"shell", "timeout_ms", b"timeout_ms", "working_dir", b"working_dir"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -528,6 +532,7 @@ class Exited(_message.Message):
     SUMMARY_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     SURVIVING_DESCENDANTS_FIELD_NUMBER: _builtins.int
+    STOP_REASON_FIELD_NUMBER: _builtins.int
     exit_code: _builtins.int
     """128+n after signal n."""
     signal: _builtins.int
@@ -550,6 +555,8 @@ class Exited(_message.Message):
     """The limit that ended it."""
     surviving_descendants: _builtins.int
     """Processes that the daemon's user could not kill, such as those under sudo."""
+    stop_reason: _builtins.str
+    """Set if neither the command, its caller, the timeout nor a limit ended it: for example a shutdown."""
     @_builtins.property
     def usage(self) -> Global___Usage:
         """What it used."""
@@ -568,10 +575,11 @@ class Exited(_message.Message):
         summary: _builtins.str = ...,
         limit: Global___Limit.ValueType = ...,
         surviving_descendants: _builtins.int = ...,
+        stop_reason: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cancelled", b"cancelled", "duration_ms", b"duration_ms", "exit_code", b"exit_code", "killed_descendants", b"killed_descendants", "limit", b"limit", "signal", b"signal", "summary", b"summary", "surviving_descendants", b"surviving_descendants", "timed_out", b"timed_out", "truncated", b"truncated", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cancelled", b"cancelled", "duration_ms", b"duration_ms", "exit_code", b"exit_code", "killed_descendants", b"killed_descendants", "limit", b"limit", "signal", b"signal", "stop_reason", b"stop_reason", "summary", b"summary", "surviving_descendants", b"surviving_descendants", "timed_out", b"timed_out", "truncated", b"truncated", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -54,6 +54,7 @@ class CheckRequest(_message.Message):
     ENV_FIELD_NUMBER: _builtins.int
     STDIN_FIELD_NUMBER: _builtins.int
     SHELL_FIELD_NUMBER: _builtins.int
+    LOGIN_FIELD_NUMBER: _builtins.int
     KEEP_STDIN_OPEN_FIELD_NUMBER: _builtins.int
     PTY_FIELD_NUMBER: _builtins.int
     SANDBOX_FIELD_NUMBER: _builtins.int
@@ -68,6 +69,8 @@ class CheckRequest(_message.Message):
     stdin: _builtins.bytes
     """As in ExecuteRequest."""
     shell: _builtins.str
+    """As in ExecuteRequest."""
+    login: _builtins.bool
     """As in ExecuteRequest."""
     keep_stdin_open: _builtins.bool
     """As in ExecuteRequest."""
@@ -94,13 +97,14 @@ class CheckRequest(_message.Message):
         env: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         stdin: _builtins.bytes = ...,
         shell: _builtins.str = ...,
+        login: _builtins.bool = ...,
         keep_stdin_open: _builtins.bool = ...,
         pty: _builtins.bool = ...,
         sandbox: _exec_pb2.SandboxMode.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["argv", b"argv", "command", b"command", "env", b"env", "keep_stdin_open", b"keep_stdin_open", "pty", b"pty", "sandbox", b"sandbox", "session_id", b"session_id", "shell", b"shell", "stdin", b"stdin", "working_dir", b"working_dir", "workspace", b"workspace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["argv", b"argv", "command", b"command", "env", b"env", "keep_stdin_open", b"keep_stdin_open", "login", b"login", "pty", b"pty", "sandbox", b"sandbox", "session_id", b"session_id", "shell", b"shell", "stdin", b"stdin", "working_dir", b"working_dir", "workspace", b"workspace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

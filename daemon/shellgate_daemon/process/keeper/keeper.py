@@ -5,6 +5,7 @@ Timeouts and limits are enforced here, so they hold whatever the daemon or its c
 
 import errno
 import os
+import select
 import signal
 import socket
 import sys
@@ -143,7 +144,9 @@ class _Watch:
                 # Looking at a large tree is slow: spend at most a fifth of the time on it.
                 next_check = now + max(_LIMIT_CHECK_SECONDS, 5 * (monotonic() - now))
             if now >= next_sample:
-                tell(self._daemon, self._sample(self._tree.members()))
+                # Samples that a stopped daemon does not read must not block us.
+                if select.select([], [self._daemon], [], 0)[1]:
+                    tell(self._daemon, self._sample(self._tree.members()))
                 next_sample = now + _SAMPLE_SECONDS
 
     def _obey(self) -> bool:

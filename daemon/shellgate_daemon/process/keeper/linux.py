@@ -3,7 +3,7 @@
 import ctypes
 import os
 import signal
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 
 from shellgate_daemon.process.keeper.tree import Footprint, send_signal
 
@@ -12,7 +12,7 @@ _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 
 # Fields of /proc/PID/stat, counted from the one after the name.
-_STATE, _PARENT, _THREADS, _RESIDENT_PAGES = 0, 1, 17, 21
+_STATE, _PARENT, _THREADS, _START_TIME, _RESIDENT_PAGES = 0, 1, 17, 19, 21
 _CPU_TICKS = slice(11, 15)
 
 libc = ctypes.CDLL(None, use_errno=True)
@@ -68,6 +68,13 @@ class SubreaperTree:
             share = _read(f"/proc/{pid}/smaps_rollup").partition(b"\nPss:")[2].split(None, 1)
             total += int(share[0]) * 1024 if share else self.footprint([pid]).resident_bytes
         return total
+
+
+def lineage(pid: int) -> Iterator[tuple[int, int]]:
+    """A process and its ancestors, each with its start time, which tells it from a later owner of its id."""
+    while row := _stat(pid):
+        yield pid, int(row[_START_TIME])
+        pid = int(row[_PARENT])
 
 
 def parent_of(pid: int) -> int:

@@ -7,6 +7,7 @@ import signal
 import socket
 import sys
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from time import monotonic
 from typing import NamedTuple, NoReturn
 
@@ -45,7 +46,21 @@ def _platform(kill_method: str) -> _Platform:
         return _Platform(become_subreaper, kill_children, lambda *_: SubreaperTree())
     from shellgate_daemon.process.keeper.portable import MarkedTree
 
-    return _Platform(lambda: None, lambda _: 0, lambda leader, job: MarkedTree(leader, job.env[MARKER]))
+    return _Platform(
+        lambda: None, lambda _: 0, lambda leader, job: MarkedTree(leader, job.env[MARKER], monotonic())
+    )
+
+
+def _next_request(daemon: socket.socket) -> tuple[bytes, list[int]]:
+    try:
+        return socket.recv_fds(daemon, 1, 1)[:2]
+    except ConnectionError:
+        return b"", []
+
+
+def _acknowledge(daemon: socket.socket) -> None:
+    with suppress(OSError):
+        daemon.send(b"k")
 
 
 class _Nursery:
@@ -60,10 +75,12 @@ class _Nursery:
     def serve(self, daemon: socket.socket | None) -> None:
         while daemon is not None or self._sockets:
             if self._wakeup.wait(None, daemon) and daemon is not None:
-                request, descriptors, _, _ = socket.recv_fds(daemon, 1, 1)
+                request, descriptors = _next_request(daemon)
                 if descriptors:
                     self._fork_keeper(descriptors[0])
-                elif not request:
+                if request:
+                    _acknowledge(daemon)
+                else:
                     daemon = None
             self._bury()
 

@@ -5,6 +5,7 @@ A process that sheds all three between two looks is lost.
 """
 
 import os
+import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
@@ -13,11 +14,14 @@ import psutil
 from shellgate_daemon.process.keeper.protocol import MARKER
 from shellgate_daemon.process.keeper.tree import Footprint
 
+_CLOCK_SLACK_SECONDS = 60
 _UNREADABLE = (psutil.Error, OSError)
 
 
 class MarkedTree:
-    def __init__(self, leader: int, marker: str) -> None:
+    def __init__(self, leader: int, marker: str, began: float) -> None:
+        """`began` is the monotonic time of the command's start."""
+        self._born_after = time.time() - (time.monotonic() - began) - _CLOCK_SLACK_SECONDS
         self._session = leader
         self._marker = marker
         self._known: set[psutil.Process] = set()
@@ -28,7 +32,7 @@ class MarkedTree:
         for pid in psutil.pids():
             with suppress(*_UNREADABLE):
                 process = psutil.Process(pid)
-                if process.status() != psutil.STATUS_ZOMBIE:
+                if process.create_time() > self._born_after and process.status() != psutil.STATUS_ZOMBIE:
                     children.setdefault(process.ppid(), []).append(process)
                     if self._recognises(process):
                         pending.append(process)

@@ -8,13 +8,15 @@ import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
 import type { Action, ApprovalResolved, ApprovalScope, Pattern } from "./events_pb.js";
 import { file_shellgate_v1_events } from "./events_pb.js";
+import type { SandboxMode } from "./exec_pb.js";
+import { file_shellgate_v1_exec } from "./exec_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file shellgate/v1/approval.proto.
  */
 export const file_shellgate_v1_approval: GenFile = /*@__PURE__*/
-  fileDesc("ChtzaGVsbGdhdGUvdjEvYXBwcm92YWwucHJvdG8SDHNoZWxsZ2F0ZS52MSKeAwoIQXBwcm92YWwSEwoLYXBwcm92YWxfaWQYASABKAkSFAoMZXhlY3V0aW9uX2lkGAIgASgJEgwKBHRvb2wYAyABKAkSDwoHY29tbWFuZBgEIAEoCRIsCgNlbnYYBSADKAsyHy5zaGVsbGdhdGUudjEuQXBwcm92YWwuRW52RW50cnkSDQoFc3RkaW4YBiABKAwSEwoLaW50ZXJhY3RpdmUYByABKAgSEwoLZGVzY3JpcHRpb24YCCABKAkSEQoJcHJpbmNpcGFsGAkgASgJEhIKCnNlc3Npb25faWQYCiABKAkSEQoJd29ya3NwYWNlGAsgASgJEhMKC3dvcmtpbmdfZGlyGAwgASgJEg4KBnJlYXNvbhgNIAEoCRIlCgdhY3Rpb25zGA4gAygLMhQuc2hlbGxnYXRlLnYxLkFjdGlvbhIvCgtleHBpcmVfdGltZRgPIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAaKgoIRW52RW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASIXChVXYXRjaEFwcHJvdmFsc1JlcXVlc3QigAEKFldhdGNoQXBwcm92YWxzUmVzcG9uc2USKQoHcGVuZGluZxgBIAEoCzIWLnNoZWxsZ2F0ZS52MS5BcHByb3ZhbEgAEjIKCHJlc29sdmVkGAIgASgLMh4uc2hlbGxnYXRlLnYxLkFwcHJvdmFsUmVzb2x2ZWRIAEIHCgVldmVudCIWChRMaXN0QXBwcm92YWxzUmVxdWVzdCJCChVMaXN0QXBwcm92YWxzUmVzcG9uc2USKQoJYXBwcm92YWxzGAEgAygLMhYuc2hlbGxnYXRlLnYxLkFwcHJvdmFsInsKFlJlc29sdmVBcHByb3ZhbFJlcXVlc3QSEwoLYXBwcm92YWxfaWQYASABKAkSDwoHYXBwcm92ZRgCIAEoCBIqCgVzY29wZRgDIAEoDjIbLnNoZWxsZ2F0ZS52MS5BcHByb3ZhbFNjb3BlEg8KB2NvbW1lbnQYBCABKAkiPgoXUmVzb2x2ZUFwcHJvdmFsUmVzcG9uc2USIwoGZ3JhbnRzGAEgAygLMhMuc2hlbGxnYXRlLnYxLkdyYW50IuoBCgVHcmFudBIQCghncmFudF9pZBgBIAEoCRImCgdwYXR0ZXJuGAIgASgLMhUuc2hlbGxnYXRlLnYxLlBhdHRlcm4SKgoFc2NvcGUYAyABKA4yGy5zaGVsbGdhdGUudjEuQXBwcm92YWxTY29wZRIRCgl3b3Jrc3BhY2UYBCABKAkSEgoKc2Vzc2lvbl9pZBgFIAEoCRIRCglwcmluY2lwYWwYBiABKAkSEAoIYXBwcm92ZXIYByABKAkSLwoLY3JlYXRlX3RpbWUYCCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIhMKEUxpc3RHcmFudHNSZXF1ZXN0IjkKEkxpc3RHcmFudHNSZXNwb25zZRIjCgZncmFudHMYASADKAsyEy5zaGVsbGdhdGUudjEuR3JhbnQiJgoSUmV2b2tlR3JhbnRSZXF1ZXN0EhAKCGdyYW50X2lkGAEgASgJIhUKE1Jldm9rZUdyYW50UmVzcG9uc2UyzwMKD0FwcHJvdmFsU2VydmljZRJdCg5XYXRjaEFwcHJvdmFscxIjLnNoZWxsZ2F0ZS52MS5XYXRjaEFwcHJvdmFsc1JlcXVlc3QaJC5zaGVsbGdhdGUudjEuV2F0Y2hBcHByb3ZhbHNSZXNwb25zZTABElgKDUxpc3RBcHByb3ZhbHMSIi5zaGVsbGdhdGUudjEuTGlzdEFwcHJvdmFsc1JlcXVlc3QaIy5zaGVsbGdhdGUudjEuTGlzdEFwcHJvdmFsc1Jlc3BvbnNlEl4KD1Jlc29sdmVBcHByb3ZhbBIkLnNoZWxsZ2F0ZS52MS5SZXNvbHZlQXBwcm92YWxSZXF1ZXN0GiUuc2hlbGxnYXRlLnYxLlJlc29sdmVBcHByb3ZhbFJlc3BvbnNlEk8KCkxpc3RHcmFudHMSHy5zaGVsbGdhdGUudjEuTGlzdEdyYW50c1JlcXVlc3QaIC5zaGVsbGdhdGUudjEuTGlzdEdyYW50c1Jlc3BvbnNlElIKC1Jldm9rZUdyYW50EiAuc2hlbGxnYXRlLnYxLlJldm9rZUdyYW50UmVxdWVzdBohLnNoZWxsZ2F0ZS52MS5SZXZva2VHcmFudFJlc3BvbnNlYgZwcm90bzM", [file_google_protobuf_timestamp, file_shellgate_v1_events]);
+  fileDesc("ChtzaGVsbGdhdGUvdjEvYXBwcm92YWwucHJvdG8SDHNoZWxsZ2F0ZS52MSKlBAoIQXBwcm92YWwSEwoLYXBwcm92YWxfaWQYASABKAkSFAoMZXhlY3V0aW9uX2lkGAIgASgJEgwKBHRvb2wYAyABKAkSDwoHY29tbWFuZBgEIAEoCRIsCgNlbnYYBSADKAsyHy5zaGVsbGdhdGUudjEuQXBwcm92YWwuRW52RW50cnkSDQoFc3RkaW4YBiABKAwSEwoLaW50ZXJhY3RpdmUYByABKAgSEwoLZGVzY3JpcHRpb24YCCABKAkSEQoJcHJpbmNpcGFsGAkgASgJEhIKCnNlc3Npb25faWQYCiABKAkSEQoJd29ya3NwYWNlGAsgASgJEhMKC3dvcmtpbmdfZGlyGAwgASgJEg4KBnJlYXNvbhgNIAEoCRIlCgdhY3Rpb25zGA4gAygLMhQuc2hlbGxnYXRlLnYxLkFjdGlvbhIvCgtleHBpcmVfdGltZRgPIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFwoPb21pdHRlZF9hY3Rpb25zGBAgASgNEg0KBXNoZWxsGBEgASgJEg0KBWxvZ2luGBIgASgIEhIKCmJhY2tncm91bmQYEyABKAgSKgoHc2FuZGJveBgUIAEoDjIZLnNoZWxsZ2F0ZS52MS5TYW5kYm94TW9kZRIOCgZtaWR3YXkYFSABKAgaKgoIRW52RW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASIXChVXYXRjaEFwcHJvdmFsc1JlcXVlc3QigAEKFldhdGNoQXBwcm92YWxzUmVzcG9uc2USKQoHcGVuZGluZxgBIAEoCzIWLnNoZWxsZ2F0ZS52MS5BcHByb3ZhbEgAEjIKCHJlc29sdmVkGAIgASgLMh4uc2hlbGxnYXRlLnYxLkFwcHJvdmFsUmVzb2x2ZWRIAEIHCgVldmVudCIWChRMaXN0QXBwcm92YWxzUmVxdWVzdCJdChVMaXN0QXBwcm92YWxzUmVzcG9uc2USKQoJYXBwcm92YWxzGAEgAygLMhYuc2hlbGxnYXRlLnYxLkFwcHJvdmFsEhkKEW9taXR0ZWRfYXBwcm92YWxzGAIgASgNInsKFlJlc29sdmVBcHByb3ZhbFJlcXVlc3QSEwoLYXBwcm92YWxfaWQYASABKAkSDwoHYXBwcm92ZRgCIAEoCBIqCgVzY29wZRgDIAEoDjIbLnNoZWxsZ2F0ZS52MS5BcHByb3ZhbFNjb3BlEg8KB2NvbW1lbnQYBCABKAkiPgoXUmVzb2x2ZUFwcHJvdmFsUmVzcG9uc2USIwoGZ3JhbnRzGAEgAygLMhMuc2hlbGxnYXRlLnYxLkdyYW50IuoBCgVHcmFudBIQCghncmFudF9pZBgBIAEoCRImCgdwYXR0ZXJuGAIgASgLMhUuc2hlbGxnYXRlLnYxLlBhdHRlcm4SKgoFc2NvcGUYAyABKA4yGy5zaGVsbGdhdGUudjEuQXBwcm92YWxTY29wZRIRCgl3b3Jrc3BhY2UYBCABKAkSEgoKc2Vzc2lvbl9pZBgFIAEoCRIRCglwcmluY2lwYWwYBiABKAkSEAoIYXBwcm92ZXIYByABKAkSLwoLY3JlYXRlX3RpbWUYCCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIhMKEUxpc3RHcmFudHNSZXF1ZXN0IjkKEkxpc3RHcmFudHNSZXNwb25zZRIjCgZncmFudHMYASADKAsyEy5zaGVsbGdhdGUudjEuR3JhbnQiJgoSUmV2b2tlR3JhbnRSZXF1ZXN0EhAKCGdyYW50X2lkGAEgASgJIhUKE1Jldm9rZUdyYW50UmVzcG9uc2UyzwMKD0FwcHJvdmFsU2VydmljZRJdCg5XYXRjaEFwcHJvdmFscxIjLnNoZWxsZ2F0ZS52MS5XYXRjaEFwcHJvdmFsc1JlcXVlc3QaJC5zaGVsbGdhdGUudjEuV2F0Y2hBcHByb3ZhbHNSZXNwb25zZTABElgKDUxpc3RBcHByb3ZhbHMSIi5zaGVsbGdhdGUudjEuTGlzdEFwcHJvdmFsc1JlcXVlc3QaIy5zaGVsbGdhdGUudjEuTGlzdEFwcHJvdmFsc1Jlc3BvbnNlEl4KD1Jlc29sdmVBcHByb3ZhbBIkLnNoZWxsZ2F0ZS52MS5SZXNvbHZlQXBwcm92YWxSZXF1ZXN0GiUuc2hlbGxnYXRlLnYxLlJlc29sdmVBcHByb3ZhbFJlc3BvbnNlEk8KCkxpc3RHcmFudHMSHy5zaGVsbGdhdGUudjEuTGlzdEdyYW50c1JlcXVlc3QaIC5zaGVsbGdhdGUudjEuTGlzdEdyYW50c1Jlc3BvbnNlElIKC1Jldm9rZUdyYW50EiAuc2hlbGxnYXRlLnYxLlJldm9rZUdyYW50UmVxdWVzdBohLnNoZWxsZ2F0ZS52MS5SZXZva2VHcmFudFJlc3BvbnNlYgZwcm90bzM", [file_google_protobuf_timestamp, file_shellgate_v1_events, file_shellgate_v1_exec]);
 
 /**
  * A call that waits for a person. All text is the requester's: escape it before you show it.
@@ -126,6 +128,48 @@ export type Approval = Message<"shellgate.v1.Approval"> & {
    * @generated from field: google.protobuf.Timestamp expire_time = 15;
    */
   expireTime?: Timestamp | undefined;
+
+  /**
+   * How many more actions need approval than `actions` holds. They get no grant.
+   *
+   * @generated from field: uint32 omitted_actions = 16;
+   */
+  omittedActions: number;
+
+  /**
+   * The shell that would read `command`. Empty for an argv and for other tools.
+   *
+   * @generated from field: string shell = 17;
+   */
+  shell: string;
+
+  /**
+   * That shell would be a login shell.
+   *
+   * @generated from field: bool login = 18;
+   */
+  login: boolean;
+
+  /**
+   * It would run in the background.
+   *
+   * @generated from field: bool background = 19;
+   */
+  background: boolean;
+
+  /**
+   * The sandbox that it would run in.
+   *
+   * @generated from field: shellgate.v1.SandboxMode sandbox = 20;
+   */
+  sandbox: SandboxMode;
+
+  /**
+   * The call is already under way, and only `actions` wait.
+   *
+   * @generated from field: bool midway = 21;
+   */
+  midway: boolean;
 };
 
 /**
@@ -214,6 +258,13 @@ export type ListApprovalsResponse = Message<"shellgate.v1.ListApprovalsResponse"
    * @generated from field: repeated shellgate.v1.Approval approvals = 1;
    */
   approvals: Approval[];
+
+  /**
+   * How many newer ones did not fit in this message. WatchApprovals sends them all.
+   *
+   * @generated from field: uint32 omitted_approvals = 2;
+   */
+  omittedApprovals: number;
 };
 
 /**
