@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from shellgate_policy.budget import Budget
 from shellgate_policy.decision import Decision
-from shellgate_policy.requests import Argv, Context, Exec, Request, Script
+from shellgate_policy.requests import Context, Direct, Exec, Request, Script
 from shellgate_policy.rules.decide import decide, unreadable
 from shellgate_policy.rules.policy import Policy
+from shellgate_policy.values import shown
 
 if TYPE_CHECKING:
     from shellgate_policy.worker import Worker
@@ -107,6 +108,9 @@ def _decide_here(policy: Policy, request: Request, context: Context, steps: int)
 
 
 def _size(request: Request) -> int:
-    if isinstance(request, Script):
-        return len(request.text) + (len(request.stdin) if isinstance(request.stdin, str) else 0)
-    return sum(map(len, request.argv)) if isinstance(request, Argv | Exec) else 0
+    if isinstance(request, Direct):
+        return 0
+    texts = [request.text] if isinstance(request, Script) else [*request.argv]
+    if not isinstance(request, Exec):
+        texts += [shown(request.stdin), *request.env, *request.env.values()]
+    return sum(map(len, texts))

@@ -69,3 +69,11 @@ def test_a_bad_line_does_not_stop_a_batch(project):
     assert [answer["verdict"] for answer in answers] == ["allow", *["deny"] * 6, "escalate", "allow"]
     assert "Line 4" in answers[3]["reason"]
     assert result.exit_code == 0
+
+
+def test_a_subfolder_is_judged_as_part_of_its_project(project, monkeypatch):
+    project.write(".shellgate.yaml", {"rules": [rule("deny", read="src/app.py"), rule("allow", command="x")]})
+    monkeypatch.chdir(project.root / "src")
+    result = check("cat app.py")
+    assert result.exit_code == 1
+    assert "`allow` has no effect" in result.stderr

@@ -48,5 +48,12 @@ def test_validate_warns_of_what_has_no_effect(project):
     assert "can only tighten" in policy("validate").stderr
 
 
+@pytest.mark.parametrize(("facts", "code"), [("reads-only", 0), ("writes", 2)])
+def test_validate_tries_a_catalog_s_examples(project, facts, code):
+    project.write("tools.yaml", {"programs": {"mytool": "reads-only"}, "examples": f"mytool => {facts}\n"})
+    result = policy("validate", project.write("p.yaml", {"catalog": "tools.yaml"}))
+    assert (result.exit_code, "tools.yaml" in result.stderr) == (code, bool(code))
+
+
 def test_schema():
     assert "rules" in json.loads(policy("schema").stdout)["properties"]

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 
 from shellgate_policy.actions import Read, Write
 from shellgate_policy.budget import Budget
+from shellgate_policy.catalog.printed import Selected
 from shellgate_policy.decision import Verdict
 from shellgate_policy.rules import disk
 from shellgate_policy.rules.globs import MAYBE, YES
@@ -12,6 +14,9 @@ from shellgate_policy.rules.model import Finding, Hit, Rule
 from shellgate_policy.rules.paths import PathIndex, Position, is_within
 from shellgate_policy.rules.rulebook import Rulebook, Stack
 from shellgate_policy.values import Unknown
+
+_ANY_ENDING = "\0"
+"""No pattern can spell it, so only a wildcard matches it."""
 
 
 def _stops(findings: list[Finding]) -> list[Finding]:
@@ -112,6 +117,8 @@ class Access:
         certain = self._deletes or not (self._writing or only.skips_hidden)
         found: dict[tuple[Rule | None, bool], Finding] = {}
         for path, is_link in disk.suspects(root, start, only, self._budget):
+            if not self._is_in_tops(path, root):
+                continue
             self._budget.spend(8 if is_link else 3)
             findings = _stops(self._at(path))
             findings = findings if certain else list(map(Finding.doubted, findings))
@@ -119,9 +126,16 @@ class Access:
                 findings += map(Finding.doubted, _stops(self._at(target, defaults=False)))
             for finding in findings:
                 found.setdefault((finding.rule, finding.sure), finding._replace(below=path))
-            if any(finding.verdict == Verdict.DENY for finding in findings):
+            # The sandbox may answer for a denial inside the workspace, but not for one outside it.
+            settles = is_within(root, self._workspace) or not is_within(path, self._workspace)
+            if settles and any(finding.verdict == Verdict.DENY for finding in findings):
                 break
         return list(found.values())
+
+    def _is_in_tops(self, path: str, root: str) -> bool:
+        tops = self._action.tops if isinstance(self._action, Write) else ()
+        names = path[len(os.path.dirname(root)) :].split("/")
+        return not tops or any(fnmatchcase(name, glob) for name in names for glob in tops)
 
     def _planted(self, path: str, recursive: bool) -> list[Finding]:
         """A tree that is unpacked here, or a link that is put here, may bring paths that rules spell out."""
@@ -134,13 +148,25 @@ class Access:
         return findings if findings and (recursive or not os.path.isdir(path)) else []
 
     def _unknown(self, path: Unknown) -> list[Finding]:
-        if path.below:
-            findings = [finding for root in path.below for finding in self._somewhere_below(root)]
-            return list(map(Finding.doubted, _stops(findings)))
-        # Whatever it starts with, the rest may hold `..`.
-        return self._anywhere()
+        if not path.below:
+            return self._anywhere()  # whatever it starts with, the rest may hold `..`
+        findings = [finding for root in path.below for finding in self._somewhere_below(root, path)]
+        return list(map(Finding.doubted, _stops(findings)))
 
-    def _somewhere_below(self, root: str) -> list[Finding]:
+    def _somewhere_below(self, root: str, path: Unknown) -> list[Finding]:
+        folder, _, stem = path.prefix.rpartition("/")
+        stem = stem if folder == root.rstrip("/") and not path.splits else ""
+        findings = self._tree(f"{root}/{stem}{_ANY_ENDING}" if stem else root)
+        for name in disk.names_starting(stem, root, self._budget) if stem else ():
+            findings += self._tree(f"{root}/{name}")
+        # What `find` and its like print is there already. Any other name may be a new file's.
+        if self._writing and not self._deletes and not isinstance(path, Selected):
+            for stack, book, position in self._positions(disk.resolve(root, self._workspace)[1] or root):
+                findings += [stack.finding(book, Hit(rule, MAYBE)) for rule in position.stops_of_new(stem)]
+        return findings
+
+    def _tree(self, root: str) -> list[Finding]:
+        self._budget.spend(3)
         spellings, target = disk.resolve(root, self._workspace)
         if target is None:
             return self._anywhere()

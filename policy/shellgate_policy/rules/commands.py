@@ -159,10 +159,13 @@ def _is_undescribed(run: Run) -> bool:
 
 def unsure_words(run: Run) -> set[Value]:
     """The words that may really be values of flags that the catalog does not know."""
-    if not (run.invocation.open_ended or _is_undescribed(run)):
-        return set()
-    pairs = pairwise(run.argv[1:])
-    return {word for flag, word in pairs if isinstance(flag, str) and flag[:1] == "-" and "=" not in flag}
+    invocation = run.invocation
+    pairs = [(flag, word) for flag, word in pairwise(run.argv[1:]) if isinstance(flag, str)]
+    if invocation.open_ended or _is_undescribed(run):
+        return {word for flag, word in pairs if flag[:1] == "-" and "=" not in flag}
+    # Past its subcommand, an entry may accept flags that it does not list, as if they took no value.
+    switches = {flag.name for flag in invocation.flags if flag.value is None}
+    return {word for flag, word in pairs if flag in switches}.difference(invocation.words[:1])
 
 
 def _match_skipping(globs: Sequence[Glob], run: Run) -> bool:

@@ -3,13 +3,19 @@
 from shellgate_policy.actions import Action, Host, Opaque, Read, Run, Write
 from shellgate_policy.decision import Layer, Verdict
 from shellgate_policy.rules.model import Finding
+from shellgate_policy.rules.paths import is_within
 
 
-def is_contained(action: Action, finding: Finding, *, exec_gate: bool) -> bool:
+def is_contained(action: Action, finding: Finding, workspace: str, *, exec_gate: bool) -> bool:
     """Whether the mounts, the proxy or the exec gate will do at run time what asking would do now."""
     rule = finding.rule
-    if finding.verdict == Verdict.DENY or (rule is None and finding.layer != Layer.USER):
+    if isinstance(action, Read) and rule and finding.below:
+        # A search passes over what the mounts hide. They follow wildcards only in the workspace.
+        return rule.is_mounted and is_within(finding.below, workspace)
+    if finding.verdict == Verdict.DENY:
         return False
+    if rule is None and finding.layer != Layer.USER and not finding.superseded:
+        return False  # only that layer can waive its own default
     if isinstance(action, Run | Opaque):
         # The exec gate never sees a builtin.
         seen = exec_gate and not (isinstance(action, Run) and action.harmless)

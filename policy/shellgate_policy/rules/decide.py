@@ -183,7 +183,8 @@ class _Hearing:
         stops = [finding for finding in findings if finding.verdict != Verdict.ALLOW]
         if not self._lenient:
             return stops
-        return [stop for stop in stops if not is_contained(action, stop, exec_gate=self._exec_gate)]
+        workspace, gate = self._context.workspace, self._exec_gate
+        return [stop for stop in stops if not is_contained(action, stop, workspace, exec_gate=gate)]
 
     def _granted(self, action: Action, grant: Pattern | None) -> Ruling:
         return Ruling(action, Verdict.ALLOW, f"Allowed by the grant `{grant and grant.text}`.", Layer.GRANT)

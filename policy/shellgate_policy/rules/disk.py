@@ -16,8 +16,9 @@ MAX_ENTRIES = 20_000
 ENTRIES_A_STEP = 2
 MAX_LINKS = 40
 
-# Other descriptors may be files that the script opened for less than it now asks.
-_DEVICE = re.compile(r"/dev/(?:null|zero|full|u?random|tty|stdout|stderr|fd/(?:[12]|6[0-3]))")
+_DEVICE = re.compile(r"/dev/(?:null|zero|full|u?random|tty|fd/6[0-3])")
+# Opening a descriptor's name opens its file afresh, so each is safe only in its own direction.
+_OUTPUT = re.compile(r"/dev/(?:stdout|stderr|fd/[12])")
 _INPUT = re.compile(r"/dev/(?:stdin|fd/0)")
 # These lead somewhere else for the command than they do for this process.
 _PER_PROCESS = re.compile(
@@ -27,9 +28,8 @@ _BULKY = frozenset({".git", "node_modules", ".venv", "venv", "target", "__pycach
 
 
 def is_device(path: str, *, writing: bool) -> bool:
-    return path.startswith("/dev/") and bool(
-        _DEVICE.fullmatch(path) or (not writing and _INPUT.fullmatch(path))
-    )
+    stream = _OUTPUT if writing else _INPUT
+    return path.startswith("/dev/") and bool(_DEVICE.fullmatch(path) or stream.fullmatch(path))
 
 
 def resolve(path: str, trusted: str, *, follow_last: bool = True) -> tuple[list[str], str | None]:
@@ -114,12 +114,10 @@ def suspects(root: str, start: Position, only: Filter, budget: Budget) -> Iterat
         folder, position = queue.popleft()
         names, wild = position.wanted_names()
         differs = (position.matched, position.excepted) != known
-        # One more than the budget can pay for, so that a short listing never passes for the bound.
-        most = min(left, ENTRIES_A_STEP * (budget.steps + 1))
-        entries, complete = _list(folder, most) if left > 0 and (wild or differs) else ({}, False)
+        entries, complete = _list(folder, left, budget) if left > 0 and (wild or differs) else ({}, False)
         left -= len(entries)
-        budget.spend(3 + len(entries) // ENTRIES_A_STEP + (0 if complete else len(names)))
         if not complete:
+            budget.spend(1 + len(names))
             entries |= _probe(folder, names)
         for name, (is_folder, is_link) in entries.items():
             if only.skips_hidden and name[0] == "." and not only.named:
@@ -132,13 +130,20 @@ def suspects(root: str, start: Position, only: Filter, budget: Budget) -> Iterat
                 (far if name in _BULKY else queue).append((path, reached))
 
 
-def _list(folder: str, most: int) -> tuple[dict[str, tuple[bool, bool]], bool]:
+def names_starting(stem: str, folder: str, budget: Budget) -> list[str]:
+    return [name for name in _list(folder, MAX_ENTRIES, budget)[0] if name.startswith(stem)]
+
+
+def _list(folder: str, most: int, budget: Budget) -> tuple[dict[str, tuple[bool, bool]], bool]:
     """Whether each name is a folder and whether it is a link; and whether those are all the names."""
+    # More than the budget can pay for, so that a listing which it cut short is never used.
+    most = min(most, ENTRIES_A_STEP * (budget.steps + 1))
     try:
         with os.scandir(folder or "/") as found:
             entries = {e.name: (e.is_dir(follow_symlinks=False), e.is_symlink()) for e in islice(found, most)}
     except (OSError, ValueError):
         return {}, False
+    budget.spend(3 + len(entries) // ENTRIES_A_STEP)
     return entries, len(entries) < most
 
 

@@ -33,7 +33,9 @@ def check_path(text: str) -> None:
             raise ValueError(f"the path `{text[:80]}` {problem}", suggestion)
 
 
-_real_folder = lru_cache(maxsize=8)(os.path.realpath)
+@lru_cache(maxsize=8)
+def _real_folder(path: str) -> str:
+    return os.path.realpath(path)
 
 
 def home() -> str:
@@ -156,6 +158,21 @@ class Position(NamedTuple):
         """The deny and escalate rules that may match further down; if `anchored`, not through a `**`."""
         nodes = [node for node in self.nodes if not (anchored and node.loops)]
         return [rule for node in nodes for rule in node.stops if rule not in self.excepted]
+
+    def stops_of_new(self, stem: str) -> list[Rule]:
+        """Those that a new entry may match, of whose name only the start is known.
+
+        A rule for one plain name at any depth (`**/.git`) is left out, or every such write would ask.
+        """
+        reached = [
+            child
+            for node in self.nodes
+            for glob, child in node.children.items.items()
+            if not (node.loops and glob.literal) and any(map(glob.may_start_with, (stem, _folded(stem))))
+        ]
+        position = Position(excepted=self.excepted).entering(reached)
+        rules = [rule for rule in position.matched if rule not in self.excepted] + position.stops_below()
+        return [rule for rule in rules if rule.decision != Verdict.ALLOW]
 
     def wanted_names(self) -> tuple[list[str], bool]:
         """The plain names that lead straight to a deny or escalate rule, and whether others might too."""

@@ -13,6 +13,7 @@ MAX_SUBJECT = 120
 MAX_LISTED = 3
 
 _ASK = "Do without it, or ask the user."
+_SPELL_OUT = "Spell the values out."
 _Named: TypeAlias = Run | Read | Write | Host
 
 
@@ -88,10 +89,10 @@ def _doubt(action: _Named, finding: Finding, workspace: str) -> str:
     if finding.below:
         return f"it may take in {_path(finding.below, workspace)}, which {against} covers. {_narrow(action)}"
     if isinstance(action, Run):
-        if all(isinstance(word, str) for word in action.argv):
+        if _is_known(action):
             cause = action.disguise or action.caveat or "its arguments can be read in several ways"
             return f"it may match {against}, since {_sentence(cause)}"
-        return f"part of it is not known before it runs, and may match {against}. Spell the values out."
+        return f"part of it is not known before it runs, and may match {against}. {_SPELL_OUT}"
     if isinstance(action, Host):
         return f"its host or port is not known before it runs, and may match {against}. Spell it out."
     if isinstance(action, Write) and isinstance(action.path, str) and finding.rule:
@@ -104,13 +105,17 @@ def _default(action: _Named, finding: Finding, workspace: str) -> str:
     if isinstance(action, Run):
         cause = _sentence(action.caveat or action.disguise or "no rule allows it")
         # A caveat that knows a remedy gives it after a semicolon.
-        return cause if "; " in cause else f"{cause} {_ASK}"
+        return cause if "; " in cause else f"{cause} {_ASK if _is_known(action) else _SPELL_OUT}"
     if isinstance(action, Host):
         if finding.layer == Layer.BUILTIN:
             return "it is a private or local address, and no host rule names it."
         return f"no rule allows this host. {_ASK}"
     what = _path(finding.below, workspace) if finding.below else "it"
     return f"{what} lies outside the workspace. Use a path inside it."
+
+
+def _is_known(run: Run) -> bool:
+    return all(isinstance(word, str) for word in run.argv)
 
 
 def _narrow(action: Action) -> str:

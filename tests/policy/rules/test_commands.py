@@ -29,6 +29,11 @@ from tests.support.deciding import lax, rule
         ("mytool --env prod", "mytool deploy --env prod", "deny"),
         ("mytool --env prod", "mytool deploy --env test", "allow"),
         ("mytool -rf", "mytool -fr", "escalate"),
+        ("mytool deploy", "mytool status deploy -v", "allow"),
+        ("git push origin main", "git push --unheard x origin main", "escalate"),
+        ("kubectl delete namespace", "kubectl delete --unheard x namespace a", "escalate"),
+        ("git push", "git --no-pager stash push", "allow"),
+        ("git push", "git stash push -u --unheard", "allow"),
         ("true", "true", "deny"),
     ],
 )
@@ -43,6 +48,11 @@ def test_a_deny_pattern(project, pattern, command, verdict):
         ("gh api -X GET", "gh api -X GET -X DELETE x", "escalate"),
         ("mytool status", "mytool status -v", "allow"),
         ("mytool status", "mytool --note status destroy", "escalate"),
+        ("git push", "git -C src push", "allow"),
+        ("git push", "git push --unheard", "allow"),
+        ("git push", "git -c core.hooksPath=src push", "escalate"),
+        ("git -c core.hooksPath=src push", "git -c core.hooksPath=src push origin", "allow"),
+        ("kubectl get pods", "kubectl get --unheard pods secrets", "escalate"),
         ("sed", "./sed p", "escalate"),
         ("./run.sh", "./run.sh now", "allow"),
         ("./run.sh", "cd src && ./run.sh", "escalate"),
@@ -64,6 +74,26 @@ def test_unless_is_three_valued(project):
         "escalate",
         "escalate",
     ]
+
+
+@pytest.mark.parametrize(
+    ("command", "flags", "verdict"),
+    [
+        ("git push", "-n", "allow"),
+        ("git push", "-n --no-dry-run", "escalate"),
+        ("git push", "--dry-run --no-dry", "escalate"),
+        ("git push", "--dry-run $(cat README.md)", "escalate"),
+        ("kubectl apply", "--dry-run=client", "allow"),
+        ("kubectl apply", "--dry-run=none", "escalate"),
+        ("mytool deploy", "--dry-run --verbose", "allow"),
+        ("mytool deploy", "--dry-run=False", "escalate"),
+        ("mytool deploy", "--dry-run --no-dry-run", "escalate"),
+        ("mytool deploy", "-- --dry-run", "escalate"),
+    ],
+)
+def test_a_flag_that_may_be_undone_makes_no_exception(project, command, flags, verdict):
+    policy = project.load(lax(rule("deny", command=command, unless=f"{command} --dry-run")))
+    assert project.verdict(policy, f"{command} {flags}") == verdict
 
 
 def test_an_allow_by_effect_needs_every_effect_and_no_caveat(project):

@@ -15,6 +15,8 @@ def proposals(decision):
     [
         ("git push -u origin main", "command", "git push"),
         ("npm run build -- --watch", "command", "npm run build"),
+        ("git tag v1", "command", "git tag"),
+        ("cat ~/.m2/settings.xml", "read", "{home}/.m2/settings.xml"),
         ("mytool deploy 'free text'", "command", "mytool deploy"),
         ("curl https://example.org/?token=abc", "host", "example.org"),
         ("cat /opt/data/a.txt", "read", "/opt/data/**"),
@@ -23,7 +25,7 @@ def proposals(decision):
     ],
 )
 def test_a_proposal_covers_its_own_escalation(project, command, kind, text):
-    policy = project.load({"extends": "readonly"})
+    policy, text = project.load({"extends": "readonly"}), text.format(home=project.home)
     assert proposals(project.decide(policy, command)) == [Pattern(kind, text)]
     granted = project.decide(policy, command, grants=(Pattern(kind, text),))
     assert str(granted.verdict) == "allow"

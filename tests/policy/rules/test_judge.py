@@ -8,6 +8,7 @@ from contextlib import closing
 import psutil
 import pytest
 
+from shellgate_policy import worker as worker_module
 from shellgate_policy.judge import Judge
 from shellgate_policy.requests import Script
 from tests.support.deciding import lax, rule
@@ -52,16 +53,49 @@ def test_the_parser_s_worst_inputs_are_cut_off(project, judge, name):
     assert (str(decision.verdict), "cannot be read" in decision.reason) == ("escalate", True)
 
 
-def test_a_worker_that_overran_or_was_killed_is_replaced(project):
+def test_a_worker_that_overran_is_replaced(project):
     policy, context, before = project.load(), project.context(), workers()
     with closing(Judge(workers=1, cpu_seconds=0.1)) as judge:
-        assert "took too long" in judge.decide(policy, Script(SLOW), context).reason
-        assert str(judge.decide_in_worker(policy, Script("true"), context).verdict) == "allow"
-        (worker,) = set(workers()) - set(before)
-        worker.kill()
-        judge.decide_in_worker(policy, Script("true"), context)
+        assert "took too long" in judge.decide_in_worker(policy, Script(SLOW), context).reason
         assert str(judge.decide_in_worker(policy, Script("true"), context).verdict) == "allow"
     assert workers() == before
+
+
+def suspended_worker(judge, *question):
+    before = workers()
+    judge.decide_in_worker(*question)
+    (worker,) = set(workers()) - set(before)
+    worker.suspend()
+    return worker
+
+
+def test_a_worker_that_is_killed_midway_costs_no_answer(project, judge, monkeypatch):
+    question = project.load(), Script("true"), project.context()
+    worker, ask = suspended_worker(judge, *question), worker_module.Worker.ask
+
+    def ask_while_killed(*arguments):
+        monkeypatch.setattr(worker_module.Worker, "ask", ask)
+        worker.kill()
+        return ask(*arguments)
+
+    monkeypatch.setattr(worker_module.Worker, "ask", ask_while_killed)
+    assert str(judge.decide_in_worker(*question).verdict) == "allow"
+
+
+def test_a_worker_that_makes_no_progress_is_given_up(project, judge, monkeypatch):
+    question = project.load(), Script("true"), project.context()
+    suspended_worker(judge, *question)
+    monkeypatch.setattr(worker_module, "STALL_SECONDS", 0.05)
+    assert "took too long" in judge.decide_in_worker(*question).reason
+
+
+def test_the_quick_path_declines_what_would_stall_it(project, judge):
+    for number in range(1000):
+        project.write(f"src/{number}")
+    policy, context = project.load(), project.context()
+    for script in (Script("grep -r x src"), Script("true", env={"A": "a" * 20_000})):
+        assert judge.try_decide(policy, script, context) is None
+        assert str(judge.decide(policy, script, context).verdict) == "allow"
 
 
 def test_threads_with_different_policies_get_their_own_answers(project):

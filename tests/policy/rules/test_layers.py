@@ -45,6 +45,34 @@ def test_a_project_file_s_paths_start_from_its_own_folder(project):
     assert project.verdict(project.load(roots=(str(project.home),)), "touch src/a") == "deny"
 
 
+@pytest.mark.parametrize(
+    ("stop", "workspace", "command"),
+    [
+        (rule("deny", write="src/gen/**"), "src", "touch gen/a"),
+        (rule("deny", read="src"), "src", "cat app.py"),
+        (rule("deny", read="/**/*.pem", unless="tests/**"), "src", "cat tests/a.pem"),
+    ],
+)
+def test_a_workspace_below_the_served_folder_sheds_no_rule(project, stop, workspace, command):
+    file, folder = project.write("../p.yaml", lax(stop)), str(project.root / workspace)
+    for sources in ({"user": file}, {"managed": (file,)}):
+        policy = load_policy(Sources(**sources, roots=(str(project.root),)), folder)
+        assert project.verdict(policy, command, workspace=folder, cwd=folder) == "deny"
+
+
+def test_hidden_paths_start_from_the_same_folders_as_rules(project):
+    project.write("../.shellgate.yaml", {"sandbox": {"hidden": "a"}})
+    policy = project.load({"sandbox": {"hidden": "b"}}, roots=(str(project.home),))
+    hidden = project.home / "a", project.home / "b", project.root / "b"
+    assert set(policy.settings.sandbox.hidden) == set(map(str, hidden))
+
+
+def test_an_allow_that_can_have_no_effect_is_pointed_out(project):
+    allow = [rule("allow", command="git push")]
+    assert project.load(managed={"default": "deny", "rules": allow}).warnings == ()
+    assert "`allow` has no effect" in project.load(managed={"rules": allow}).warnings[0]
+
+
 def test_a_possible_match_does_not_hide_a_denial_in_the_extended_file(project):
     policy = project.load(
         {"extends": "developer", "rules": [rule("escalate", command="gh auth token --user x")]}
@@ -127,6 +155,7 @@ def test_the_presets_deny_the_same(project):
         ("cat /etc/hosts", "allow"),
         ("touch /opt/x", "escalate"),
         ('rm -rf "$(cat README.md)"', "escalate"),
+        ("find . -delete", "escalate"),
         ("git reset --hard", "escalate"),
         ("git push", "escalate"),
         ('echo "', "escalate"),
@@ -138,8 +167,24 @@ def test_sandboxed_trusts_only_a_real_sandbox(project, command, confined):
     assert project.verdict(policy, command, confined=False) == "escalate"
 
 
+def test_a_confined_search_may_pass_over_what_the_sandbox_hides(project):
+    project.write("../other/deep/.env")
+    policy = project.load("sandboxed")
+    (project.home / ".ssh/id_rsa").unlink()
+    (project.home / ".ssh").rmdir()
+    commands = "grep -r x .", "cat .env", "grep -r x .."
+    assert [project.verdict(policy, each, confined=True) for each in commands] == ["allow", "deny", "deny"]
+    assert project.verdict(policy, "grep -r x .") == "deny"
+
+
 def test_the_sandbox_does_not_waive_what_a_user_or_an_administrator_asked_for(project):
     asking = project.load({"extends": "sandboxed", "outside_workspace": "escalate"})
     assert project.verdict(asking, "cat /etc/hosts", confined=True) == "escalate"
     managed = project.load("sandboxed", managed={"sandbox": {"allow_unknown": False}})
     assert project.verdict(managed, "unheard-of", confined=True) == "escalate"
+
+
+@pytest.mark.parametrize(("preset", "verdict"), [("developer", "escalate"), ("sandboxed", "allow")])
+def test_only_the_managed_layer_waives_its_own_default(project, preset, verdict):
+    policy = project.load("sandboxed", managed={"extends": preset})
+    assert project.verdict(policy, "unheard-of", confined=True) == verdict

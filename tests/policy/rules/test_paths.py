@@ -50,6 +50,8 @@ def test_an_allow_needs_the_target(project):
         ("find src -type f | xargs cat", "allow"),
         ("find . -name '*.pyc' -delete", "allow"),
         ("find . -name 'conf*' -delete", "escalate"),
+        ("find . -name __pycache__ -exec rm -r {} +", "allow"),
+        ("find . -name '.g*' -exec rm -r {} +", "escalate"),
         ("rm notes up", "allow"),
         ("rm -rf up", "allow"),
         ("rm -rf /*", "deny"),
@@ -63,11 +65,47 @@ def test_an_allow_needs_the_target(project):
         ("cat /dev/fd/../environ", "escalate"),
         ("echo x > /dev/stderr; cat /dev/stdin", "allow"),
         ("echo x 3<locked.txt >/dev/fd/3", "escalate"),
+        ("cat /dev/stderr 2>>.env", "escalate"),
+        ("make > /tmp/build-$(date +%s).log 2> log$$", "allow"),
+        ("cat .e$$", "escalate"),
+        ("touch /opt/a$$", "escalate"),
+        ("cat /opt/go/pkg/mod/cache/vcs/a/config", "escalate"),
         ("cat ~/.cargo/registry/src/a.rs", "allow"),
     ],
 )
 def test_developer(project, command, verdict):
     assert project.verdict(project.load(), command) == verdict
+
+
+@pytest.mark.parametrize(
+    ("pattern", "command", "verdict"),
+    [
+        ("out/*.json", "touch out/a$RANDOM.json", "escalate"),
+        ("out/*.json", "touch src/a$RANDOM.json", "allow"),
+        ("out/b*", "touch out/a$RANDOM", "allow"),
+        ("*.pem", "touch a$$.pem", "escalate"),
+        ("out/*.py", "cp $(find src) out/", "escalate"),
+        ("*.pem", "find src -exec sed -i s/a/b/ {} +", "allow"),
+    ],
+)
+def test_a_name_that_is_partly_unknown_may_be_a_new_file_s(project, pattern, command, verdict):
+    assert project.verdict(project.load(lax(rule("deny", write=pattern))), command) == verdict
+
+
+def test_case_counts_only_where_it_does_to_the_file_system(project):
+    assert project.verdict(project.load(), "cat .ENV") == "allow"
+    (project.home / "PROJECT").symlink_to("project")  # how such a file system looks from outside
+    commands = "cat .ENV", "touch .Git/config", "touch .SHELLGATE.yaml", "cat .env.Example"
+    assert [project.verdict(project.load(), each) for each in commands] == [
+        "deny",
+        "escalate",
+        "deny",
+        "allow",
+    ]
+
+
+def test_a_link_is_followed_after_a_missing_folder(project):
+    assert project.verdict(project.load(), "cat absent/a/../../notes") == "deny"
 
 
 def test_a_link_loop_is_an_unknown_path(project):
@@ -82,6 +120,14 @@ def test_a_folder_outside_is_a_read(project):
 def test_removing_or_moving_a_parent_covers_what_is_below(project):
     policy = project.load(lax(rule("deny", write="src/app.py")))
     assert [project.verdict(policy, command) for command in ("rm -r src", "mv src lib")] == ["deny", "deny"]
+
+
+def test_removing_what_find_selects_covers_what_is_below_that(project):
+    policy = project.load(lax(rule("deny", write="src/app.py")))
+    commands = [
+        f"find {place} -exec rm -r {{}} +" for place in (". -name src", "src -name src", ". -name lib")
+    ]
+    assert [project.verdict(policy, command) for command in commands] == ["escalate", "escalate", "allow"]
 
 
 def test_a_path_that_is_spelled_out_is_found_beyond_the_bound(project, monkeypatch):
@@ -101,6 +147,7 @@ def test_a_path_that_is_spelled_out_is_found_beyond_the_bound(project, monkeypat
         ("touch tools/catalog.yaml", "deny"),
         ("rm -r tools", "deny"),
         ("touch ~/.config/shellgate/policy.yaml", "deny"),
+        ("touch /etc/shellgate/subscription.yaml", "deny"),
         ("ln -s /opt/x ~/.config", "escalate"),
         ("cat base.yaml", "allow"),
         ("cat ~/.local/state/shellgate/audit.db", "deny"),

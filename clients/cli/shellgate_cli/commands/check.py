@@ -15,7 +15,7 @@ from shellgate_cli.commands.policy.options import (
     PolicyOption,
     WorkspaceOption,
     load,
-    workspace_of,
+    place_of,
 )
 from shellgate_cli.terminal import fail
 
@@ -48,11 +48,11 @@ def check(
     from shellgate_policy.requests import Context, Script
     from shellgate_policy.settings import SandboxMode
 
-    folder = workspace_of(workspace)
-    loaded = load(policy, managed, folder)
+    root, folder = place_of(workspace)
+    loaded = load(policy, managed, root)
     environ = inherited(os.environ, loaded.settings.env)
     confined = loaded.settings.sandbox.mode != SandboxMode.NONE
-    context = Context(folder, folder, environ, _local_user() if principal is None else principal, confined)
+    context = Context(root, folder, environ, _local_user() if principal is None else principal, confined)
     with closing(Judge(workers=1)) as judge:
         if command is None:
             _answer_lines(lambda text: judge.decide(loaded, Script(text), context), loaded.revision)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from shellgate_cli.project import project_root
 from shellgate_cli.terminal import fail, note
 
 if TYPE_CHECKING:
@@ -35,6 +36,12 @@ def workspace_of(option: Path | None) -> str:
         return os.path.realpath(option or ".")
     except OSError:
         fail("the current folder no longer exists; name one with --workspace")
+
+
+def place_of(option: Path | None) -> tuple[str, str]:
+    """The workspace, and the folder in which a command would start."""
+    folder = workspace_of(option)
+    return folder if option else project_root(folder), folder
 
 
 def load(policy: str | None, managed: list[str] | None, workspace: str) -> "Policy":

@@ -9,7 +9,7 @@ from shellgate_cli.commands.policy.options import (
     PolicyOption,
     WorkspaceOption,
     load,
-    workspace_of,
+    place_of,
 )
 from shellgate_cli.terminal import visible
 
@@ -26,7 +26,7 @@ def show(
     """Print each layer's files, then the settings in force."""
     from shellgate_policy.rules.combine import flattened
 
-    loaded = load(name or policy, managed, workspace_of(workspace))
+    loaded = load(name or policy, managed, place_of(workspace)[0])
     for chain in loaded.layers:
         for index, document in enumerate(chain.documents):
             typer.echo(visible(f"--- # {chain.layer} layer{', extended' if index else ''}: {document.name}"))

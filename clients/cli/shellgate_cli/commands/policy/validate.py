@@ -9,9 +9,9 @@ from shellgate_cli.commands.policy.options import (
     PolicyOption,
     WorkspaceOption,
     load,
-    workspace_of,
+    place_of,
 )
-from shellgate_cli.terminal import visible
+from shellgate_cli.terminal import fail, visible
 
 app = typer.Typer()
 
@@ -23,11 +23,21 @@ def validate(
     managed: ManagedOption = None,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Check policy files and their examples. Exits 2 if one is wrong."""
+    """Check policy files, their catalogs and their examples. Exits 2 if one is wrong."""
     sources: list[str | None] = [*files] if files else [policy]
     for source in sources:
-        loaded = load(source, managed, workspace_of(workspace))
+        loaded = load(source, managed, place_of(workspace)[0])
         for chain in loaded.layers:
+            _check_catalogs([path for document in reversed(chain.documents) for path in document.catalogs])
             first = chain.documents[0]
             count = len(first.rules)
             typer.echo(visible(f"{first.name}: valid, {count} rule{'' if count == 1 else 's'}"))
+
+
+def _check_catalogs(paths: list[str]) -> None:
+    from shellgate_policy.analysis.examples import wrong_examples
+    from shellgate_policy.catalog.catalog import Catalog
+
+    catalog = Catalog(paths)
+    if errors := [str(error) for path in paths for error in wrong_examples(path, catalog)]:
+        fail("\n".join(errors))

@@ -1,0 +1,36 @@
+"""What the agent and the approver are told."""
+
+from tests.support.deciding import lax, rule
+
+
+def test_every_cause_is_told_with_the_gravest_first(project):
+    (ruling,) = project.decide(project.load(), "git push --force").rulings
+    assert ruling.rule_id == "losing-work"
+    assert {cause.rule_id for cause in ruling.causes} == {"losing-work", "publishing", "network"}
+    assert all(f"rule `{cause.rule_id}`" in ruling.reason for cause in ruling.causes)
+
+
+def test_a_rule_does_not_hide_what_cannot_be_followed(project):
+    assert (
+        "core.hooksPath"
+        in project.decide(project.load(), "git -c core.hooksPath=x push").reason.split(". ")[-1]
+    )
+
+
+def test_a_folder_has_the_causes_of_the_files_in_it(project):
+    project.write("src/key.pem")
+    policy = project.load(
+        lax(rule("escalate", id="keys", read="*.pem"), rule("escalate", id="code", read="*.py"))
+    )
+
+    def causes(command):
+        return {cause for ruling in project.decide(policy, command).rulings for cause in ruling.causes}
+
+    assert causes("rg x src") == causes("cat src/key.pem") | causes("cat src/app.py")
+    assert [cause.rule_id for cause in causes("cat src/key.pem")] == ["keys"]
+
+
+def test_a_denial_says_what_to_do_instead(project):
+    reason = project.decide(project.load(), "grep -r x .").reason
+    assert reason.startswith("Reading `.` is denied under rule `secret-files`, as it takes in `.env`.")
+    assert "`--include`" in reason
