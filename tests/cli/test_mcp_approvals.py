@@ -5,6 +5,7 @@ import sys
 import pytest
 from mcp.types import INTERNAL_ERROR, ElicitResult, ErrorData
 
+from tests.support.certificates import TcpDaemon
 from tests.support.daemon import ALLOW_ALL
 from tests.support.mcp_host import hosting
 from tests.support.waiting import wait_until
@@ -108,3 +109,18 @@ def test_a_form_that_fails_is_overtaken_or_is_cancelled_leaves_nothing_waiting(h
     wait_until(lambda: len(host.questions) == 3)
     call.cancel()
     wait_until(lambda: not daemon.client.list_approvals())
+
+
+def test_with_a_token_that_may_only_execute_the_host_is_not_asked(home):
+    with TcpDaemon(ASKS) as remote:
+        created = remote.home.shellgate(
+            "token", "create", "agent", "--role", "execute", "--state-dir", remote.state_dir
+        )
+        home.env |= {
+            "SHELLGATE_TOKEN": created.stdout.strip(),
+            "SHELLGATE_CA_FILE": str(remote.authority.ca_file),
+        }
+        with hosting(home, "--address", remote.tcp_address, forms=True) as host:
+            assert host.text("bash", command="pwd").startswith(f"{remote.workspace}\n")
+            assert "Nobody is there" in host.error("bash", command="touch marker")
+            assert not host.questions

@@ -15,7 +15,7 @@ from shellgate_policy.budget import Budget, OverBudgetError
 from shellgate_policy.decision import Decision, Layer, Verdict
 from shellgate_policy.requests import Context, Script
 from shellgate_policy.rules.decide import decide
-from shellgate_policy.rules.layers import Policy, Sources, load_policy
+from shellgate_policy.rules.layers import Policy, PolicyText, Sources, load_policy
 from shellgate_policy.settings import SandboxMode
 
 # More than the daemon does in its own process: nothing else waits here, and a worker takes long to start.
@@ -40,7 +40,11 @@ def decide_on(event: Event) -> tuple[str, str]:
 
 
 def _load(event: Event) -> Policy:
-    managed = (*event.managed, *machine_bundles(), guards.host_settings(event.workspace))
+    managed: tuple[str | PolicyText, ...] = (
+        *event.managed,
+        *machine_bundles(),
+        guards.host_settings(event.workspace),
+    )
     policy = load_policy(Sources(event.policy, managed), event.workspace)
     if stand_in := guards.for_missing_sandbox(policy):
         return load_policy(Sources(event.policy, (*managed, stand_in)), event.workspace)

@@ -84,11 +84,11 @@ class Toolbox:
     async def bash_kill(self, given: arguments.BashKill, call: Call) -> str:
         await self._newest_event(given.id)
         await self._client.cancel(given.id)
-        return await self.bash_output(arguments.BashOutput(id=given.id), call)
+        return await self.bash_output(arguments.BashOutput(id=given.id, wait_ms=0), call)
 
     async def grep(self, given: arguments.Grep, call: Call) -> str:
         stream = self._client.grep(working_dir=self._cwd, session_id=self._session_id, **given.model_dump())
-        lines, size = [], 0
+        lines, size = list[str](), 0
         async with call.following(stream) as events:
             async for event in events:
                 if event.HasField("skipped"):

@@ -27,7 +27,7 @@ def read_permissions(path: str) -> Permissions:
     if not isinstance(settings, dict) or not isinstance(section := settings.get("permissions"), dict):
         hint = "Give a file such as .claude/settings.json."
         raise PolicyError("there is no `permissions` object", path, suggestion=hint)
-    lists = {key: [] if section.get(key) is None else section[key] for key in _LISTS}
+    lists: dict[str, Any] = {key: [] if section.get(key) is None else section[key] for key in _LISTS}
     for key, items in lists.items():
         if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
             raise PolicyError(f"`permissions.{key}` is not a list of texts", path)
