@@ -1,6 +1,8 @@
 """`shellgate check`."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 from typer.testing import CliRunner
@@ -77,3 +79,12 @@ def test_a_subfolder_is_judged_as_part_of_its_project(project, monkeypatch):
     result = check("cat app.py")
     assert result.exit_code == 1
     assert "`allow` has no effect" in result.stderr
+
+
+def test_a_batch_answers_each_line_before_the_next_is_sent(project):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    argv, env = [sys.executable, "-m", "shellgate_cli", "check", "--batch"], {"HOME": str(project.home)}
+    with subprocess.Popen(argv, env=env, bufsize=0, **pipes) as batch:
+        for command, verdict in (("ls", "allow"), ("cat .env", "deny")):
+            batch.stdin.write(json.dumps({"command": command}).encode() + b"\n")
+            assert json.loads(batch.stdout.readline())["verdict"] == verdict

@@ -115,7 +115,7 @@ class Access:
         only = disk.Filter(action.skips_hidden, action.named, files_only, follows_links)
         # A program that skips hidden files skips ignored ones too; one that writes may not write this one.
         certain = self._deletes or not (self._writing or only.skips_hidden)
-        found: dict[tuple[Rule | None, bool], Finding] = {}
+        found: dict[tuple[Rule | None, bool, bool], Finding] = {}
         for path, is_link in disk.suspects(root, start, only, self._budget):
             if not self._is_in_tops(path, root):
                 continue
@@ -124,11 +124,12 @@ class Access:
             findings = findings if certain else list(map(Finding.doubted, findings))
             if is_link and (target := disk.resolve(path, self._workspace)[1]):
                 findings += map(Finding.doubted, _stops(self._at(target, defaults=False)))
+            # The sandbox may answer for what lies inside the workspace, so that hides nothing outside it.
+            inside = is_within(path, self._workspace)
             for finding in findings:
-                found.setdefault((finding.rule, finding.sure), finding._replace(below=path))
-            # The sandbox may answer for a denial inside the workspace, but not for one outside it.
-            settles = is_within(root, self._workspace) or not is_within(path, self._workspace)
-            if settles and any(finding.verdict == Verdict.DENY for finding in findings):
+                found.setdefault((finding.rule, finding.sure, inside), finding._replace(below=path))
+            denied = any(finding.verdict == Verdict.DENY for finding in findings)
+            if denied and inside == is_within(root, self._workspace):
                 break
         return list(found.values())
 

@@ -10,7 +10,8 @@ from shellgate_policy.rules.paths import is_within
 from shellgate_policy.values import shown
 
 MAX_SUBJECT = 120
-MAX_LISTED = 3
+MAX_REASONS = 3
+MAX_NAMES = 10
 
 _ASK = "Do without it, or ask the user."
 _SPELL_OUT = "Spell the values out."
@@ -36,7 +37,8 @@ def for_action(action: Action, finding: Finding, others: Sequence[Finding], work
 def for_decision(verdict: Verdict, rulings: Sequence[Ruling]) -> str:
     if verdict == Verdict.ALLOW:
         return "Allowed by the policy."
-    return _some(list(dict.fromkeys(each.reason for each in rulings if each.verdict == verdict)), " ")
+    reasons = dict.fromkeys(ruling.reason for ruling in rulings if ruling.verdict == verdict)
+    return _some(list(reasons), " ", MAX_REASONS)
 
 
 def _further(action: _Named, first: Finding, others: Sequence[Finding], workspace: str) -> Iterator[str]:
@@ -52,7 +54,7 @@ def _further(action: _Named, first: Finding, others: Sequence[Finding], workspac
         elif first.rule and not isinstance(action, Run):
             yield f"Also, {(_default if finding.sure else _doubt)(action, finding, workspace)}"
     if possible:
-        yield f"It may also match {_some(possible, ', ')}."
+        yield f"It may also match {_some(possible, ', ', MAX_NAMES)}."
     if isinstance(action, Run) and first.rule and first.sure and action.caveat:
         yield f"Also, {_sentence(action.caveat)}"
 
@@ -67,9 +69,9 @@ def _ruled(action: _Named, finding: Finding, rule: Rule, workspace: str) -> str:
     return " ".join(filter(None, parts))
 
 
-def _some(texts: Sequence[str], separator: str) -> str:
-    more = [f"({len(texts) - MAX_LISTED} more not shown)"] if len(texts) > MAX_LISTED else []
-    return separator.join([*texts[:MAX_LISTED], *more])
+def _some(texts: Sequence[str], separator: str, most: int) -> str:
+    more = [f"({len(texts) - most} more not shown)"] if len(texts) > most else []
+    return separator.join([*texts[:most], *more])
 
 
 def _subject(action: _Named, workspace: str) -> str:

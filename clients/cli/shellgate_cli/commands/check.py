@@ -4,9 +4,10 @@ import gc
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
-from typing import TYPE_CHECKING, Annotated, Any
+from io import BufferedReader
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -77,7 +78,7 @@ def _answer_lines(decide: "Callable[[str], Decision]", revision: str) -> None:
     # The default looks for cycles several times in each decision, and through all that was imported.
     gc.freeze()
     gc.set_threshold(50_000)
-    for number, line in enumerate(sys.stdin.buffer, 1):
+    for number, line in enumerate(_input_lines(), 1):
         answer: dict[str, Any]
         try:
             text = _command_in(line)
@@ -87,7 +88,17 @@ def _answer_lines(decide: "Callable[[str], Decision]", revision: str) -> None:
         else:
             answer = as_json(decide(text))
         sys.stdout.write(json.dumps(answer, check_circular=False) + "\n")
+
+
+def _input_lines() -> Iterator[bytes]:
+    """Answers are flushed only before a wait for more input, so that one caller can ask line by line."""
+    rest = b""
+    while chunk := cast(BufferedReader, sys.stdin.buffer).read1():
+        *lines, rest = (rest + chunk).split(b"\n")
+        yield from lines
         sys.stdout.flush()
+    if rest:
+        yield rest
 
 
 def _command_in(line: bytes) -> str:
