@@ -29,7 +29,13 @@ class Unknown:
     numeric: bool = False
     """It holds only whole numbers, so arithmetic on it runs no code."""
     may_be_empty: bool = False
-    """In spite of `prefix` and `below`, as the output of a `find` that finds nothing."""
+    """In spite of `prefix`, `below` and `numeric`, as the output of a program that fails."""
+    several: bool = False
+    """With `numeric`: there may be blanks between several numbers, as in the output of `seq`."""
+    parts: "tuple[Value, ...]" = ()
+    """If it was joined from a few pieces, those pieces, none of which has parts of its own."""
+    variable: str = ""
+    """If it is just `$!`, or a variable that neither the environment nor the script has set, that name."""
 
 
 Value: TypeAlias = str | Unknown

@@ -34,8 +34,8 @@ command_not_found_handle() {
     [[ $1 == m ]]
 }
 """
-# dash has no such hook, so there PATH holds the two markers.
-DASH_MARKER = r"""
+# For the other shells, PATH holds the two markers.
+MARKER_PROGRAM = r"""
 printf '%s\0' "$PWD" "${x+=}$x" "${0##*/}" "$@" > "$LOG/$$"
 echo 'o p'
 [ "${0##*/}" = m ]
@@ -45,13 +45,13 @@ echo 'o p'
 class RealShell:
     def __init__(self, root, program):
         self.program = require(program)
-        self.dialect = "bash" if program == "bash" else "sh"
+        self.dialect = "sh" if program == "dash" else program
         self.folder, self.log = root / "work", root / "log"
         self.log.mkdir()
         (root / "marker").write_text(MARKER)
         (root / "bin").mkdir()
-        for name in "mn" if program == "dash" else "":
-            (root / "bin" / name).write_text(f"#!{self.program}{DASH_MARKER}")
+        for name in "mn" if program != "bash" else "":
+            (root / "bin" / name).write_text(f"#!/bin/sh{MARKER_PROGRAM}")
             (root / "bin" / name).chmod(0o755)
         self.environ = {"PATH": str(root / "bin"), "HOME": "d", "LC_ALL": "C.UTF-8", "LOG": str(self.log)}
         self.start_up = {"BASH_ENV": str(root / "marker")}
@@ -111,9 +111,7 @@ def fits_all(values, words):
         if not isinstance(value, str) and value.splits:
             places = set(range(min(places), len(words) + 1)) if places else places
         else:
-            following = {place + 1 for place in places if place < len(words) and fits(value, words[place])}
-            # An unquoted number that is not known may be empty.
-            places = following | (places if not isinstance(value, str) and value.numeric else set())
+            places = {place + 1 for place in places if place < len(words) and fits(value, words[place])}
     return len(words) in places
 
 
@@ -142,15 +140,47 @@ def predict(script, shell):
     return prediction if is_named and not prediction.doubts else None
 
 
+ONCE_MISPREDICTED = {
+    "bash": [
+        "set -- $! b; m $1",
+        "linux='i[$(m X)]'; : $((OSTYPE))",
+        "y='i[$(m X)]'; readonly -A x; : ${x[$y]}",
+        "declare -i x; f() { local x; g; }; g() { unset x; x='i[$(m X)]'; }; f",
+        "f() { x=b; declare -g x=c; m $x; }; x=a f",
+        "x=a; readonly y=1; y=1; x=b\nm $x",
+        "x=a; trap 'm $x' ERR; trap 'x=b; false' EXIT",
+        "x=a; trap break ERR; for y in a; do false; x=b; done; m $x",
+        "x=a; eval 'x=b; [[ a b ]]'; m $x",
+        "x=a; let x=1 y=1/0 x=2; m $x",
+        "m $(set -u; unset y; : $((y)); echo a)",
+        "x=a; : ${y[]}; x=b\nm $x",
+        "x=a; : ${x:}; x=b\nm $x",
+        "m $(: ${y[@]:?}; echo a)",
+        "IFS=(:); x=a:b; m $x",
+        "LC_ALL=C; >é; m ??",
+        "echo b <b1 >&0 >/dev/stdout",
+    ],
+    "dash": ["m $(shift 5; echo a)", "m $(: <no; echo a)", "m $(local x; echo a)", "x=1; : $((--x)); m $x"],
+}
+
+
+@pytest.mark.parametrize("program", ONCE_MISPREDICTED)
+def test_rare_behaviour_is_predicted_or_flagged(tmp_path, program):
+    shell = RealShell(tmp_path.resolve(), program)
+    for script in ONCE_MISPREDICTED[program]:
+        prediction = predict(script, shell)
+        assert prediction is None or not surprises(prediction, *shell.run(script)), script
+
+
 @pytest.mark.timeout(180 + SCRIPTS // 10)
-@pytest.mark.parametrize(("program", "most_flagged"), [("bash", 0.5), ("dash", 0.9)])
+@pytest.mark.parametrize(("program", "most_flagged"), [("bash", 0.6), ("dash", 0.9), ("zsh", 0.6)])
 def test_the_shell_does_only_what_was_predicted(tmp_path, program, most_flagged):
     shell = RealShell(tmp_path.resolve(), program)
     generator = random.Random(SEED)
     flagged = programs = 0
     wrong = []
     for _ in range(SCRIPTS):
-        script = generate(generator)
+        script = generate(generator, "plain" if program == "zsh" else "script")
         prediction = predict(script, shell)
         if prediction is None:
             flagged += 1

@@ -11,6 +11,15 @@ _GRAMMAR = {
     "script": [
         "«list»", "«list»\n«list»", "«set»; «list»", '«set»\n«set»\n«list»; m $x "$y"', "«list»; m $x >g",
     ],
+    "plain": [
+        "m «literal»", "n «literal» «literal»", "«plain»; «plain»", "«plain» && «plain»",
+        "«plain» || «plain»",
+        "«plain» | «plain»", "«plain»\n«plain»", "cd d", "cd «literal»", "«literal» m a",
+        "m «literal»«literal»",
+    ],
+    "literal": [
+        "a", "d", "''", "'a b'", '"a b"', "'$x'", '"\\a"', "k=a", "a~1", "-c", "%", "a:b", "+", "é", "'*'",
+    ],
     "list": [
         "«command»", "«command»", "«command»", "«command»", "«command»", "«command»", "«command»; «list»",
         "«command» && «list»", "«command» || «list»", "«command» | «list»", "«command»\n«list»",
@@ -37,6 +46,14 @@ _GRAMMAR = {
         "case a in (a) «list»;;& a*) «list»; esac", "f() { «list»; }; f «word» «word»",
         "function g { local x=«word»; «list»; }; g «word»", "f() { «set»; n || «jump»; «set»; }; x=«word» f",
         "[[ «word» == «word» && -n «word» ]]", "[[ «word» =~ ^(a|b)$ ]]", "[[ «word» -eq 1 ]]", "((«sum»))",
+        "[[ «test» ]]", "while read y; do «list»; done < <(«list»)",
+        "g() { «set»; «set»; m $x; }; f() { local x=«atom»; g; m $x; }; f",
+        "f() { «set»; «set»; m $x; }; x=a f",
+    ],
+    "test": [
+        "a", "-n «word»", "! «test»", "( «test» )", "«test» || «test»", "«test» &&\n«test»",
+        "«atom» < «atom»",
+        "«atom» != «atom»", "«atom» «atom»", "-v «atom»",
     ],
     "jump": [
         "break", "continue", "return", "exit", "break 2", "return 1", "exit 1",
@@ -46,6 +63,9 @@ _GRAMMAR = {
         "x=(«word» «word»)", "y+=(«word»)", "x[1]=«word»", "i=2", "declare y=«word»", "IFS=:", "IFS=",
         "x='a b'", "x=", "y='a:b *'", "set -- «word» «word»", "x='i[$(m X)]'", "local y", "declare -i i=3",
         "readonly y", "declare -a x", "declare -A y", "export -n x", "declare -x x",
+        "readonly y=a", "readonly -A y", "declare -g x=«atom»", "declare -A y=([a]=«word» [b]=c)", "unset y",
+        "declare -i y", "declare x=(«word») «redirect»", "linux='i[$(m X)]'", "declare -i _", "LC_ALL=C",
+        "IFS=(:)", "x=$!", "local x=«word»", "OPTIND=«atom»",
     ],
     "builtin": [
         "echo «word»", "cd d", "cd e", "cd", "cd «word»", "pushd d", "popd", "shift", "eval «word»",
@@ -54,10 +74,14 @@ _GRAMMAR = {
         "printf '%s\\n' «word» «word»", "set -e", "set -f", "set -a", "set -u", "shopt -s nullglob",
         "[ «word» = «word» ]", "test -v «word»", "let «sum»", "exec «redirect»", "«jump»",
         "echo «word» «redirect»", "«redirect»", "false", "mapfile -t x <a1",
+        "trap '«jump»' ERR", "trap 'x=d; exit' ERR", "trap 'y=d; n' EXIT", "trap 'm $x' RETURN", "cd -",
+        "! ! cd e", "command eval 'cd e; m'", "set -e; «command»; cd e", "time cd e",
+        "cd -P d", "getopts a: x «word» «word»", "let «sum» «sum»", "unset -f f", "exec m «word»", "wait",
+        "mapfile x «redirect»", "read -a y «redirect»", "shift 2",
     ],
     "redirect": [
         ">f", ">«word»", ">> a3", "2>&1", "<a1", "<no", "&>g", ">&2", "2>f", "<>g", "<<<«word»", ">|f",
-        "2>&-",
+        "2>&-", "3<&0", "<&3", "3<a1", ">&3", "3>&1", "<&-",
     ],
     "heredoc": [
         "m <<E\n«text»\nE", "m <<'E'\n«text»\nE", "m <<-E «word»\n\t«text»\n\tE",
@@ -81,10 +105,13 @@ _GRAMMAR = {
         "$x", "$y", "${x}", "$1", "$@", "$*", "$#", "$?", "$u", "${x:-«word»}", "${u-«word»}", "${y:+«word»}",
         "${x:=«atom»}", "${x#«atom»}", "${y%%«atom»}", "${x%?}", "${x/a/b}", "${y//a}", "${#x}", "${x:1:2}",
         "${x^^}", "${x[@]}", "${y[1]}", "${x[*]}", "${#y[@]}", "$(«list»)", "$(echo «word»)", "`«simple»`",
-        "`echo «atom»`", "$((«sum»))", "a", '\\"', "\\\\", "$ ",
+        "`echo «atom»`", "$((«sum»))", "a", '\\"', "\\\\", "$ ", "$!", "${x[$?]}", "${y[i]}",
+        "${y[@]:?}", "${x[-2]}", "${x:«sum»}", "${x[«sum»]}",
+        "$(«builtin»; echo a)", "`«compound»; echo a`", "$(«builtin»; : «inner»; echo a)",
     ],
     "sum": [
-        "1+2", "i++", "i*2-1", "i=5", "x", "$i+1", "1/0", "i+=2,i", "i?1:2", "7%3", "-i",
+        "1+2", "i++", "i*2-1", "i=5", "x", "$i+1", "1/0", "i+=2,i", "i?1:2", "7%3", "-i", "OSTYPE", "--i",
+        "y",
     ],
 }  # fmt: skip
 _RULE = re.compile("«(.*?)»")
@@ -92,12 +119,16 @@ _INSERTIONS = [*" \t\n\r;&|()<>'\"\\$`{}[]#!*?=,-:@%ax1E", "\\\n", "$(", "${", "
 _MAX_DEPTH = 9
 
 
-def generate(random):
-    script = _produce("script", random, 0)
+def generate(random, start="script"):
+    script = _produce(start, random, 0)
     # A slash, dots or a tilde might be mutated into a way out of the folder.
     if random.random() < 0.5 and not re.search(r"[/.~]", script):
         for _ in range(random.choice((1, 1, 2, 3))):
             script = _mutate(script, random)
+    if start == "script" and random.random() < 0.15:
+        # This shows a syntax error that only the shell sees, or an error that ends a line early.
+        quoted = script.replace("'", "'\\''")
+        return f"z=a; eval 'z=b; {quoted}'; z=$z$z\nm $z"
     return script
 
 

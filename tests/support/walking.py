@@ -10,7 +10,7 @@ ENVIRONMENT = {"HOME": "/home/u", "PATH": "/bin", "EDITOR": "vi"}
 
 
 class Recorder:
-    """An observer that knows that `cat` copies its input, `find` lists its folder and `wc` counts."""
+    """It knows that `cat` copies its input, `find` lists its folder, and `wc` and `seq` count."""
 
     def __init__(self):
         self.actions = []
@@ -22,7 +22,8 @@ class Recorder:
         if command.argv == ("cat",):
             return command.scope.stdin
         below = (command.scope.cwd,) if command.argv == ("find",) else ()
-        return Unknown("output", below=below, numeric=command.argv == ("wc",))
+        several = command.argv == ("seq",)
+        return Unknown("output", below=below, numeric=several or command.argv == ("wc",), several=several)
 
     def action(self, action):
         self.actions.append(action)

@@ -1,6 +1,7 @@
 """Reads the stretches of a script that hold words: simple commands, redirects, tests and headers."""
 
 import re
+from collections.abc import Callable
 
 from shellgate_policy.shell import heredocs
 from shellgate_policy.shell.cursor import Cursor
@@ -32,10 +33,15 @@ _WORD_END = re.compile(WORD_END)
 _LOOP_VARIABLE = re.compile(NAME + WORD_END)
 _IN = re.compile("in" + WORD_END)
 _TEST_END = re.compile(r"\]\]" + WORD_END)
-_CONNECTIVE = re.compile(r"&&|\|\||[()]|[<>](?=[ \t])")
+_CONNECTIVE = re.compile(r"&&|\|\|")
+_TEST_PREFIX = re.compile(r"\(|!" + WORD_END)
+_UNARY = re.compile(r"-[a-hknoprstuvwxzGLNORS]")
+_BINARY = re.compile(r"(?:[=!]?=|=~|-(?:eq|ne|[lg][te]|[no]t|ef)|(?<=[ \t])[<>])(?=[ \t])")
+_KEY = re.compile(r"""\[(?:[\w./:-]++|"[\w ./:-]++"|'[\w ./:-]++')\]=""")
 _PLAIN_ARGUMENT = re.compile(
     r"""(([\w./=:,@%+-]++)|'([^']++)'|"([^"\\$`]++)")(?: ++(?![#\\\t])|(?=[\n;|]|\Z))"""
 )
+_PLAIN_PROGRAM = re.compile(rf"(?!{'|'.join(DECLARATIONS)})[\w./-]++ ")
 _CLOSING = re.compile(r"[ \t\n]*+\)")
 _ALL_ARGUMENTS = (Parameter('"$@"', True, "@"),)
 
@@ -76,7 +82,7 @@ class ClauseReader(WordReader):
         assignments: list[Assignment] = []
         words: list[Word | Assignment] = []
         redirects: list[Redirect] = []
-        assigns = True
+        assigns = not _PLAIN_PROGRAM.match(cursor.text, start)
         while True:
             if not assigns:
                 end = self._plain_arguments(words) or end
@@ -85,7 +91,7 @@ class ClauseReader(WordReader):
                 redirects.append(redirect)
             elif character in _COMMAND_END:
                 break
-            elif assigns and (assignment := self._assignment()):
+            elif assigns and (assignment := self._assignment(words)):
                 (words if words else assignments).append(assignment)
             else:
                 words.append(self.word())
@@ -135,20 +141,46 @@ class ClauseReader(WordReader):
         return redirect
 
     def conditional(self, start: int) -> Conditional:
+        """Accepts no more than bash does: after a syntax error in `eval` or backticks, a script goes on."""
         cursor = self.cursor
         cursor.needs_bash("[[")
         words: list[Word] = []
-        self.skip_lines()
-        while not cursor.match(_TEST_END):
-            cursor.budget.spend()
-            if words and words[-1].source == "=~":
-                words.append(self.regex())
-            elif not cursor.match(_CONNECTIVE):
-                words.append(self.word())
-                if cursor.peek() == "(":
-                    raise cursor.unexpected()
+        depth = 0
+        while not words or cursor.match(_CONNECTIVE):
             self.skip_lines()
+            while prefix := cursor.match(_TEST_PREFIX):
+                cursor.budget.spend()
+                depth += prefix[0] == "("
+                self.skip_lines()
+            words += self._test()
+            while depth and cursor.take(")"):
+                depth -= 1
+                self.skip_lines()
+        if depth or not cursor.match(_TEST_END):
+            raise cursor.unexpected()
         return Conditional(cursor.span(start), tuple(words))
+
+    def _test(self) -> list[Word]:
+        cursor = self.cursor
+        words = [self._test_operand(self.word)]
+        start = cursor.position
+        if _UNARY.fullmatch(words[0].source):
+            words.append(self._test_operand(self.word))
+        elif binary := cursor.match(_BINARY):
+            operator = binary[0]
+            words.append(Word(operator, cursor.span(start), (Text(operator, True),), operator))
+            words.append(self._test_operand(self.regex if operator == "=~" else self.word))
+        if len(words) > 1:
+            self.skip_lines()
+        return words
+
+    def _test_operand(self, read: Callable[[], Word]) -> Word:
+        self.cursor.skip_blanks()
+        word = read()
+        if word.source in ("", "]]") or self.cursor.peek() == "(":
+            raise self.cursor.unexpected()
+        self.cursor.skip_blanks()
+        return word
 
     def calculation(self, closer: str = "))") -> Calculation:
         start = self.cursor.position
@@ -203,7 +235,7 @@ class ClauseReader(WordReader):
             self.cursor.skip_blanks()
         return tuple(words)
 
-    def _assignment(self) -> Assignment | None:
+    def _assignment(self, before: list[Word | Assignment]) -> Assignment | None:
         cursor = self.cursor
         start = cursor.position
         name = cursor.match(_ASSIGNMENT)
@@ -214,22 +246,23 @@ class ClauseReader(WordReader):
         equals = cursor.match(_EQUALS)
         if not equals:
             raise cursor.unexpected()
-        elements = self._elements() if subscript is None and cursor.take("(") else None
+        has_keys = len(before) > 1 and bool(re.fullmatch(r"-[gr]*A[gr]*", before[1].source))
+        elements = self._elements(has_keys) if subscript is None and cursor.take("(") else None
         value = self.bare_parts() if elements is None else ()
         if equals[1] or subscript is not None or elements is not None:
             cursor.needs_bash(cursor.since(start))
         source, span = cursor.since(start), cursor.span(start)
         return Assignment(source, span, name[1], value, bool(equals[1]), subscript, elements)
 
-    def _elements(self) -> tuple[Word, ...]:
+    def _elements(self, has_keys: bool) -> tuple[Word, ...]:
         cursor = self.cursor
         elements = []
         if self.open_heredocs:
             raise cursor.unexpected()
         self.skip_lines()
         while not cursor.take(")"):
-            if cursor.peek() == "[":
-                raise DoubtError("`([key]=value)` cannot be followed; assign the elements one by one")
+            if cursor.peek() == "[" and not (has_keys and _KEY.match(cursor.text, cursor.position)):
+                raise DoubtError("this `([key]=value)` cannot be followed; assign the elements one by one")
             elements.append(self.word())
             if re.match(r"\w+=.*~", elements[-1].source, re.DOTALL):
                 raise DoubtError(

@@ -19,7 +19,7 @@ class Scope:
     """Variables that the request or the script exported, changed or (None) unset since."""
     stdin: Value = ""
     depth: int = 0
-    """How many scripts enclose this one."""
+    """How many scripts, substitutions and compound commands enclose it."""
 
 
 @dataclass(frozen=True, slots=True)

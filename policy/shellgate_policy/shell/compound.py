@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from shellgate_policy.shell.builtins.table import BUILTINS
 from shellgate_policy.shell.builtins.tests import follow_conditional
+from shellgate_policy.shell.clauses import DECLARATIONS
 from shellgate_policy.shell.expansion import Expander, expansions
 from shellgate_policy.shell.state import MAX_NAMES, Outcome, State, any_status, combined, merged
 from shellgate_policy.shell.streams import follow_redirected, printing, redirect
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
 _EXACT_ROUNDS = 2
 _MAX_ROUNDS = 24
+_RESERVED_NAMES = DECLARATIONS | {"command_not_found_handle"}
 
 
 @dataclass(slots=True)
@@ -77,7 +79,7 @@ def _subshell(walker: "Walker", body: Block, state: State) -> State:
 
 
 def _defined(walker: "Walker", function: Function, state: State) -> State:
-    if function.name == "command_not_found_handle" or (walker.posix and function.name in BUILTINS):
+    if function.name in _RESERVED_NAMES or (walker.posix and function.name in BUILTINS):
         raise DoubtError(f"a function named `{function.name}` cannot be followed; give it another name")
     if "allexport" in state.options:
         raise DoubtError("after `set -a`, a function reaches every nested shell; define it before that")
@@ -169,9 +171,8 @@ def _for(walker: "Walker", node: For, loop: Loop, state: State) -> list[State]:
     for expander, items in expansions(walker, state, expand):
         states = [expander.state]
         for item in items:
-            if isinstance(item, Unknown) and (item.splits or item.numeric):
-                one = one_of(item) if item.splits else item
-                states = _repeat(walker, partial(go_round, item=one), states)
+            if isinstance(item, Unknown) and item.splits:
+                states = _repeat(walker, partial(go_round, item=one_of(item)), states)
             else:
                 states = go_round(states, item)
         ends += states

@@ -26,7 +26,7 @@ from shellgate_policy.shell.syntax import (
     Text,
     Word,
 )
-from shellgate_policy.shell.unknowns import concatenate, either, is_numeric
+from shellgate_policy.shell.unknowns import concatenate, either, is_many_words
 from shellgate_policy.shell.variables import DEFAULT_IFS, Variables
 from shellgate_policy.values import Unknown, Value
 
@@ -36,7 +36,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _MAX_EXPANSIONS = 64
-_MAX_OUTPUTS = 2
+_MAX_OUTPUTS = 3
+_SPARE_EXPANSIONS = 8
+_PERHAPS_A_NUMBER = Unknown("a number", numeric=True, may_be_empty=True)
 _LONE_DOLLAR = Text("$", False)
 _WILDCARD = re.compile(r"[*?\[]")
 _LIKE_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(?:\+?=|\[)", re.ASCII)
@@ -66,6 +68,7 @@ class Expander(Variables):
         self.untried: list[list[object]] = []
         self._choices = choices
         self._chosen = 0
+        self._spare = _SPARE_EXPANSIONS
 
     def choose(self, options: Callable[[], Sequence[T]]) -> T:
         """One of the options. A replay takes the one that it was given, and does not look for them again."""
@@ -75,6 +78,11 @@ class Expander(Variables):
             self._choices.append(first)
         self._chosen += 1
         return cast(T, self._choices[self._chosen - 1])
+
+    def can_afford(self, options: int) -> bool:
+        """Whether to tell so many options apart, where one vaguer value would do for them all."""
+        self._spare //= options
+        return self._spare > 0
 
     def may_abort(self) -> None:
         """After an error in an expansion, bash drops the rest of the line and goes on with the next."""
@@ -91,9 +99,9 @@ class Expander(Variables):
         for name, variable in self.state.variables.items() if before is not self.state else ():
             old = Variables(before, self.inherited)
             if variable is not before.variables.get(name):
-                values = [Unknown("", numeric=True) if old.is_untouched(name) else old.scalar(name) or ""]
-                value = either([*values, self.scalar(name) or ""], f"${name}")
-                self.assign(name, Unknown(f"${name}", numeric=is_numeric(value)))
+                earlier = _PERHAPS_A_NUMBER if old.is_untouched(name) else old.scalar(name) or ""
+                value = either([earlier, self.scalar(name) or ""], f"${name}")
+                self.assign(name, value or _PERHAPS_A_NUMBER)
 
     def separators(self) -> Value:
         separators = self.scalar("IFS")
@@ -120,7 +128,8 @@ class Expander(Variables):
             if _LONE_DOLLAR in parts and split_fields != split(pieces, ""):
                 raise DoubtError("bash may not split a word that has a lone `$`; put it in double quotes")
             for field in split_fields:
-                fields += self._globbed(field, word)
+                if kept := self._settled(field):
+                    fields += self._globbed(kept, word)
         self.budget.spend(len(fields))
         return fields
 
@@ -129,9 +138,10 @@ class Expander(Variables):
         pieces = self.pieces(parts)
         if has_loose_boundary(pieces):
             return Unknown(source)
-        value = concatenate([piece.value for piece in pieces], source, self.state.cwd)
-        if isinstance(value, Unknown) and value.splits and not value.numeric:
-            return replace(value, splits=False)
+        quoted = self._settled([Piece(piece.value, Kind.QUOTED) for piece in pieces])
+        value = concatenate([piece.value for piece in quoted], source, self.state.cwd)
+        if isinstance(value, Unknown) and value.splits:
+            return replace(value, splits=False, several=value.numeric)
         return value
 
     def assigned(self, parts: Parts, source: str) -> Value:
@@ -145,6 +155,7 @@ class Expander(Variables):
             if isinstance(part, Text):
                 pieces.append(Piece(part.text, Kind.QUOTED if part.quoted else Kind.BARE))
             elif isinstance(part, Parameter):
+                self.budget.spend()
                 pieces += expand_parameter(self, part)
             elif isinstance(part, Substitution):
                 pieces.append(expanded(self.choose(partial(self._outputs, part)), part.quoted))
@@ -165,6 +176,10 @@ class Expander(Variables):
                 raise evaluated(value.source)
         expression = "".join(value if isinstance(value, str) else SOME_NUMBER for value in values)
         self.budget.spend(1 + (len(expression) >> 2))
+        if self.walker.posix and ("++" in expression or "--" in expression):
+            raise DoubtError("`++` and `--` count only where sh is bash; write `i=$((i + 1))`")
+        if "nounset" in self.state.options:
+            self.walker.may_exit([self.state])
         before = self.state
         calculator = Calculator(expression, self)
         result = calculator.result()
@@ -175,11 +190,14 @@ class Expander(Variables):
         return result
 
     def index(self, name: str, subscript: Parts) -> int | None:
-        if "A" not in self.variable(name).attributes:
-            return self.calculate(subscript)
-        self.pieces(subscript)
-        self.may_abort()
-        return None
+        index = None
+        if "A" in self.variable(name).attributes:
+            self.pieces(subscript)
+        else:
+            index = self.calculate(subscript)
+        if index is None or index < 0 or subscript != (Text(str(index), True),):
+            self.may_abort()  # An empty subscript is an error, and so is one before the start.
+        return index
 
     def perform(self, assignment: Assignment) -> None:
         name, source = assignment.name, assignment.source.partition("=")[2]
@@ -196,8 +214,25 @@ class Expander(Variables):
 
     def _outputs(self, substitution: Substitution) -> list[Value]:
         outputs = self.walker.outputs(substitution.body, self.state)
+        unknowns = [output for output in outputs if isinstance(output, Unknown)]
+        if "" in outputs and any(not (output.prefix or output.below) for output in unknowns):
+            outputs.remove("")  # It is among what the unknown one may be.
         few = outputs if len(outputs) <= _MAX_OUTPUTS else [either(outputs, substitution.source)]
         return [_trimmed(output, substitution) for output in few]
+
+    def _settled(self, field: list[Piece]) -> list[Piece]:
+        """Settles whether numbers are empty where that matters: `$!` is then no word, and `.$!.` is `..`."""
+        unknowns = [piece.value for piece in field if isinstance(piece.value, Unknown)]
+        if not unknowns or not all(each.numeric and each.may_be_empty for each in unknowns):
+            return field
+        may_vanish = len(unknowns) == len(field) and all(piece.kind is Kind.EXPANDED for piece in field)
+        joined = concatenate([piece.value for piece in field], "", self.state.cwd)
+        if is_many_words(joined) or not (may_vanish or (isinstance(joined, Unknown) and joined.below)):
+            return field
+        known = [piece for piece in field if isinstance(piece.value, str)]
+        if self.can_afford(2):
+            return known if self.choose(lambda: (False, True)) else field
+        return [Piece(Unknown(unknowns[0].source, splits=may_vanish, numeric=may_vanish), Kind.QUOTED)]
 
     def _with_homes(self, parts: Parts, tilde: re.Pattern[str]) -> Parts:
         """The pattern's last group is a tilde prefix. With `^`, it applies to the first part only."""
@@ -260,5 +295,8 @@ def _trimmed(output: Value, substitution: Substitution) -> Value:
         source=substitution.source,
         prefix=output.prefix.rstrip("\n"),
         splits=output.splits and not substitution.quoted,
-        may_be_empty=bool(output.below),
+        may_be_empty=bool(output.below) or output.numeric,
+        several=output.several or (output.numeric and output.splits),
+        parts=(),
+        variable="",
     )

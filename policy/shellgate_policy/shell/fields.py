@@ -6,7 +6,10 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from shellgate_policy.shell.patterns import escape
+from shellgate_policy.shell.unknowns import is_many_words
 from shellgate_policy.values import Unknown, Value
+
+_SPLITS_OR_GLOBS = re.compile(r"[\s*?\[\\]")
 
 
 class Kind(Enum):
@@ -45,7 +48,7 @@ def split(pieces: list[Piece], separators: Value) -> list[list[Piece]]:
 
 def has_loose_boundary(pieces: list[Piece]) -> bool:
     """Whether it is unknown which elements of `$@` come first and last, and join the text around them."""
-    may_vanish = any(isinstance(piece.value, Unknown) and piece.value.splits for piece in pieces)
+    may_vanish = any(is_many_words(piece.value) for piece in pieces)
     return may_vanish and any(piece.kind is Kind.BOUNDARY for piece in pieces)
 
 
@@ -77,6 +80,10 @@ def _split_text(text: str, separators: Value, fields: list[list[Piece]]) -> None
 
 
 def _unquoted(value: Unknown, separators: Value) -> Unknown:
-    if not isinstance(separators, str) or separators.strip(" \t\n") or re.search(r"[\s*?\[\\]", value.prefix):
+    if not isinstance(separators, str) or separators.strip(" \t\n") or _SPLITS_OR_GLOBS.search(value.prefix):
         return Unknown(value.source, splits=True)
-    return value if value.numeric else replace(value, splits=True)
+    is_one_word = all(
+        not _SPLITS_OR_GLOBS.search(part) if isinstance(part, str) else part.numeric and not part.several
+        for part in value.parts or (value,)
+    )
+    return value if is_one_word else replace(value, splits=True, parts=())

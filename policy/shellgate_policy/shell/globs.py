@@ -79,6 +79,8 @@ class Disk:
             for path, is_certain in paths.items():
                 folder = str(absolute(path or ".", glob.cwd))
                 for name, is_there in self._entries(folder, component, glob.options).items():
+                    if not name.isascii() and _counts_bytes(regex, name):
+                        return None
                     if regex.fullmatch(name):
                         found[path + name + ("" if is_last else "/")] = is_certain and is_there
             if len(found) > _MAX_MATCHES:
@@ -148,3 +150,9 @@ class Disk:
             names = self._touched.setdefault(path, {})
             names[name] = may_go or names.get(name, False)
             may_go = False
+
+
+def _counts_bytes(regex: re.Pattern[str], name: str) -> bool:
+    """Whether the match depends on the locale, in which `?` is one character or one byte."""
+    as_bytes = os.fsencode(name).decode("latin-1")
+    return regex.pattern.isascii() and bool(regex.fullmatch(name)) != bool(regex.fullmatch(as_bytes))

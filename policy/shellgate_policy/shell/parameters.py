@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from shellgate_policy.shell.fields import Kind, Piece, as_pattern, expanded
 from shellgate_policy.shell.patterns import compile_pattern, has_wildcards, unescape
 from shellgate_policy.shell.syntax import DoubtError, Parameter, Text
-from shellgate_policy.shell.unknowns import concatenate
+from shellgate_policy.shell.unknowns import concatenate, is_many_words
 from shellgate_policy.shell.variables import DEFAULT_IFS
 from shellgate_policy.values import Unknown, Value
 
@@ -30,7 +30,8 @@ def expand_parameter(expander: "Expander", parameter: Parameter) -> list[Piece]:
         value = replace(value, source=parameter.source, splits=value.splits and not parameter.quoted)
     if parameter.operator.lstrip(":") in ("-", "=", "?", "+"):
         return _defaulted(expander, parameter, value)
-    if "nounset" in expander.state.options and (value is None or expander.is_untouched(parameter.name)):
+    may_be_unset = value is None or (isinstance(value, Unknown) and not (value.prefix or value.below))
+    if may_be_unset and "nounset" in expander.state.options:
         expander.walker.may_exit([expander.state])
     result = _transformed(expander, parameter, value) if parameter.operator else value
     return [expanded(result or "", parameter.quoted)]
@@ -42,33 +43,35 @@ def _whole(parameter: Parameter) -> str:
     return mark if mark in ("@", "*") else ""
 
 
-def _element(elements: tuple[Value, ...], index: int | None, source: str) -> Value | None:
-    if index is not None and index >= 0 and not any(map(_splits, elements[: index + 1])):
+def _element(
+    expander: "Expander", elements: tuple[Value, ...], index: int | None, source: str
+) -> Value | None:
+    if index is not None and index >= 0 and not any(map(is_many_words, elements[: index + 1])):
         return elements[index] if index < len(elements) else None
-    return Unknown(source, numeric=all(isinstance(item, Unknown) and item.numeric for item in elements))
-
-
-def _splits(value: Value) -> bool:
-    return isinstance(value, Unknown) and value.splits
+    if not any(map(is_many_words, elements)) and expander.can_afford(len(elements) + 1):
+        return expander.choose(lambda: (*elements, None))
+    is_numeric = all(isinstance(item, Unknown) and item.numeric for item in elements)
+    several = any(isinstance(item, Unknown) and item.several and not item.splits for item in elements)
+    return Unknown(source, numeric=is_numeric, may_be_empty=True, several=several)
 
 
 def _single(expander: "Expander", parameter: Parameter) -> Value | None:
     name = parameter.name
     if parameter.subscript is not None:
         index = expander.index(name, parameter.subscript)
-        return _element(expander.elements(name), index, parameter.source)
+        return _element(expander, expander.elements(name), index, parameter.source)
     if name.isidentifier():
         return expander.scalar(name)
     if name == "~":  # Without HOME, the shell looks the folder up elsewhere.
         return expander.scalar("HOME") or Unknown(name)
     if name.isdigit():
-        position = int(name)
-        arguments = expander.state.arguments
-        return (
-            _element(arguments, position - 1, parameter.source) if position else expander.walker.script_name
-        )
-    if name == "#" and not any(map(_splits, expander.state.arguments)):
+        if not int(name):
+            return expander.walker.script_name
+        return _element(expander, expander.state.arguments, int(name) - 1, parameter.source)
+    if name == "#" and not any(map(is_many_words, expander.state.arguments)):
         return str(len(expander.state.arguments))
+    if name == "!":
+        return Unknown(parameter.source, numeric=True, may_be_empty=True, variable=name)
     return Unknown(parameter.source, numeric=name != "-")
 
 
@@ -77,12 +80,13 @@ def _all_elements(expander: "Expander", parameter: Parameter, whole: str) -> lis
     elements = expander.elements(parameter.name)
     expander.budget.spend(len(elements) >> 2)
     if parameter.operator == "length":
-        count = Unknown(source, numeric=True) if any(map(_splits, elements)) else str(len(elements))
+        count = Unknown(source, numeric=True) if any(map(is_many_words, elements)) else str(len(elements))
         return [expanded(count, quoted)]
     if parameter.operator:
         if parameter.operator in ("=", ":="):
             raise DoubtError(f"`{source}` cannot be followed; assign to the array in a command of its own")
         _evaluate_operands(expander, parameter)
+        expander.may_abort()
         return [expanded(Unknown(source, splits=True), quoted)]
     separators = expander.separators()
     if (whole == "*" or not quoted) and separators != DEFAULT_IFS:
@@ -141,9 +145,9 @@ def _transformed(expander: "Expander", parameter: Parameter, value: Value | None
         return Unknown(source) if edited is None else edited
     bounds = _evaluate_operands(expander, parameter)
     known = [bound for bound in bounds if bound is not None and bound >= 0]
-    if operator == ":" and len(known) < len(bounds):
+    if operator == ":" and (len(known) < len(bounds) or not parameter.operands[0]):
         expander.may_abort()
-    elif is_plain and operator == ":" and parameter.operands[0]:
+    elif is_plain and operator == ":":
         return str(value)[known[0] :][: known[1] if known[1:] else None]
     elif is_plain and operator in _RECASINGS and not any(parameter.operands):
         return _RECASINGS[operator](str(value))

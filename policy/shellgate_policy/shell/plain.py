@@ -31,15 +31,15 @@ _OWN_TO_ZSH = re.compile(
     | comp(?:add|arguments|call|ctl|describe|files|groups|quote|set|tags|try|values) | continue | coproc
     | declare | dirs | disable | disown | do | done | echot[ci] | elif | else | emulate | enable | end | esac
     | eval | exec | exit | export | f[cgi] | float | for | foreach | functions? | getln | getopts | hash
-    | history | if | integer | jobs | let | limit | local | log | logout | nocorrect | noglob | popd | printf?
-    | private | push(?:d|ln) | r | read | readonly | rehash | repeat | return | run-help | sched | select
-    | set | setopt | shift | source | suspend | test | then | times? | trap | ttyctl | typeset | ulimit
-    | umask | un(?:alias|function|hash|limit|set|setopt|til) | vared | wait | whence | where | which-command
-    | while | z(?:compile|format|le|modload|parseopts|regexparse|style)
+    | history | if | integer | jobs | let | limit | local | log | logout | mapfile | nocorrect | noglob | popd
+    | printf? | private | push(?:d|ln) | r | read(?:array|only)? | rehash | repeat | return | run-help | sched
+    | select | set | setopt | shift | shopt | source | suspend | test | then | times? | trap | ttyctl
+    | typeset | ulimit | umask | un(?:alias|function|hash|limit|set|setopt|til) | vared | wait | whence
+    | where | which-command | while | z(?:compile|format|le|modload|parseopts|regexparse|style)
     """,
     re.VERBOSE | re.DOTALL,
 )
-"""Reserved words, precommand modifiers, and the builtins that bash lacks or has with another meaning."""
+"""Reserved words, precommand modifiers, and the builtins that only one shell has, or with another meaning."""
 
 _ADVICE = "zsh is read only as plain words joined by &&, ||, ; and |; run this with bash instead"
 

@@ -16,7 +16,7 @@ from shellgate_policy.shell.streams import (
     printing,
     redirect,
 )
-from shellgate_policy.shell.syntax import Assignment, DoubtError, Node, Simple
+from shellgate_policy.shell.syntax import Assignment, DoubtError, Node, Simple, Word
 from shellgate_policy.shell.unknowns import concatenate
 from shellgate_policy.values import Span, Unknown, Value
 
@@ -36,20 +36,31 @@ class _Expanded(NamedTuple):
 
 
 def follow_simple(walker: "Walker", node: Simple, states: list[State]) -> Outcome:
-    outcomes = []
     visit = object()
-    for state in states:
-        for expander, command in expansions(walker, state, partial(_expand, node)):
-            if node.redirects:
-                run = partial(_run, expander, node, command, visit)
-                outcome = follow_redirected(walker, command.redirection, expander.state, run)
-                _note_lasting_redirects(walker, command)
-            else:
-                outcome = _run(expander, node, command, visit, expander.state)
-            if command.hidden:
-                outcome = Outcome(*([_restored(end, command.hidden) for end in ends] for ends in outcome))
-            outcomes.append(outcome)
-    return combined(outcomes)
+    argv = tuple([word.literal for word in node.words if type(word) is Word and word.literal is not None])
+    if len(argv) == len(node.words) and not node.assignments and not node.redirects:
+        # Most commands have nothing to expand or to undo.
+        walker.budget.spend(len(argv) * len(states))
+        plain = _Expanded(argv, tuple([word.span for word in node.words]), {}, _NOT_REDIRECTED, {})
+        return combined([_run(Expander(walker, state, []), node, plain, visit, state) for state in states])
+    return combined(
+        [
+            _follow_expanded(expander, node, command, visit)
+            for state in states
+            for expander, command in expansions(walker, state, partial(_expand, node))
+        ]
+    )
+
+
+def _follow_expanded(expander: Expander, node: Simple, command: _Expanded, visit: object) -> Outcome:
+    walker, start = expander.walker, expander.state
+    run = partial(_run, expander, node, command, visit)
+    outcome = follow_redirected(walker, command.redirection, start, run) if node.redirects else run(start)
+    if command.redirection.stdin is not None and "exec" in command.argv:
+        walker.stdin.value = SOME_INPUT  # The redirect lasts.
+    if not command.hidden:
+        return outcome
+    return Outcome(*([_restored(end, command.hidden, start.cwd) for end in ends] for ends in outcome))
 
 
 def _expand(node: Simple, expander: Expander) -> _Expanded:
@@ -58,6 +69,8 @@ def _expand(node: Simple, expander: Expander) -> _Expanded:
     declared = {}
     for word in node.words:
         if isinstance(word, Assignment):
+            if word.elements is not None and node.redirects:  # It is assigned even if they fail.
+                raise DoubtError(f"`{word.source}` cannot be followed beside a redirect; remove that")
             declared[len(argv)], argument = _declared(expander, word)
             fields = [argument]
         elif word.literal is not None:
@@ -102,7 +115,7 @@ def _assign_for_command(expander: Expander, assignment: Assignment) -> Variable 
     """Returns the variable that it hides."""
     name = assignment.name
     is_plain = assignment.elements is None and assignment.subscript is None
-    if not is_plain or expander.variable(name).attributes - {"="}:
+    if not is_plain or expander.variable(name).attributes - {"=", "~"}:
         raise DoubtError(f"`{assignment.source}` cannot be followed before a command; assign it on its own")
     value = expander.assigned(assignment.value, assignment.source.partition("=")[2])
     hidden = expander.state.variables.get(name)
@@ -111,19 +124,17 @@ def _assign_for_command(expander: Expander, assignment: Assignment) -> Variable 
     return hidden
 
 
-def _restored(state: State, hidden: dict[str, Variable | None]) -> State:
+def _restored(state: State, hidden: dict[str, Variable | None], cwd: Value) -> State:
     for name, old in hidden.items():
         current = state.variables.get(name)
-        is_untouched = current is not None and "=" in current.attributes
-        state = state.with_variable(
-            name, old if is_untouched else Variable(Unknown(f"${name}"), exported=True)
-        )
+        if current is None or current.attributes != {"="}:  # Shells differ on whether a change lasts.
+            restored: Variable | None = Variable(
+                Unknown(f"${name}"), True, (old or Variable(None)).attributes
+            )
+        else:
+            restored = old.moved() if old and state.cwd != cwd else old
+        state = state.with_variable(name, restored)
     return state
-
-
-def _note_lasting_redirects(walker: "Walker", command: _Expanded) -> None:
-    if command.redirection.stdin is not None and "exec" in command.argv[:3]:
-        walker.stdin.value = SOME_INPUT
 
 
 def _run(expander: Expander, node: Simple, command: _Expanded, visit: object, state: State) -> Outcome:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from shellgate_policy.shell.syntax import Block, DoubtError, Node
@@ -17,7 +18,9 @@ _NUMBERS = re.compile(
 _SET_BY_THE_SHELL = re.compile(
     r"_|BASH.*|SHELLOPTS|FUNCNAME|GROUPS|DIRSTACK|EPOCHREALTIME|COMP_\w+|OPT(?:ERR|ARG)|PS[124]"
 )
-_CHANGES_THE_SHELL = re.compile(r"POSIXLY_CORRECT|POSIX_PEDANTIC|(?:GLOB|EXEC)IGNORE|GLOBSORT|FUNCNEST")
+_CHANGES_THE_SHELL = re.compile(
+    r"POSIXLY_CORRECT|POSIX_PEDANTIC|(?:GLOB|EXEC)IGNORE|GLOBSORT|FUNCNEST|LOCPATH"
+)
 
 
 class Variable(NamedTuple):
@@ -25,7 +28,13 @@ class Variable(NamedTuple):
     """A tuple is an array without gaps. Unknown may be an array too. None is unset."""
     exported: bool = False
     attributes: frozenset[str] = frozenset()
-    """The letters of `declare`: a, A, i and r. Also `=`, while it is set for one command only."""
+    """The letters of `declare`: a, A, i and r. Also `=` while it is set for one command only, and `~` once
+    that command has changed it."""
+
+    def moved(self) -> "Variable":
+        if isinstance(self.value, tuple):
+            return self._replace(value=tuple(map(moved, self.value)))
+        return self._replace(value=moved(self.value)) if isinstance(self.value, Unknown) else self
 
 
 class Frame(NamedTuple):
@@ -68,22 +77,20 @@ class State(NamedTuple):
         return self._replace(variables=variables)
 
     def in_folder(self, cwd: Value) -> "State":
-        def seen_from_there(variable: Variable) -> Variable:
-            value = variable.value
-            if isinstance(value, tuple):
-                return variable._replace(value=tuple(map(moved, value)))
-            return variable._replace(value=moved(value)) if isinstance(value, Unknown) else variable
-
-        variables = {name: seen_from_there(variable) for name, variable in self.variables.items()}
         frames = tuple(
             Frame(
                 tuple(map(moved, frame.arguments)),
-                {name: variable and seen_from_there(variable) for name, variable in frame.shadowed.items()},
+                {name: variable and variable.moved() for name, variable in frame.shadowed.items()},
             )
             for frame in self.frames
         )
-        arguments = tuple(map(moved, self.arguments))
-        return self._replace(cwd=cwd, variables=variables, arguments=arguments, frames=frames)
+        return self._replace(
+            cwd=cwd,
+            variables={name: variable.moved() for name, variable in self.variables.items()},
+            arguments=tuple(map(moved, self.arguments)),
+            printed=self.printed and moved(self.printed),
+            frames=frames,
+        )
 
     def returned(self, depth: int) -> "State":
         """The state once all but `depth` of the running functions have returned."""
@@ -119,6 +126,7 @@ def combined(outcomes: list[Outcome]) -> Outcome:
     )
 
 
+@lru_cache(maxsize=1024)
 def shell_value(name: str) -> Unknown | None:
     """What is known of a variable that the shell itself keeps changing."""
     if _NUMBERS.fullmatch(name):
@@ -180,8 +188,10 @@ def _either(name: str, variables: list[Variable | None]) -> Variable:
         return present[0]
     values = [variable.value for variable in present if isinstance(variable.value, str | Unknown)]
     is_scalar = len(values) == len(variables)
-    attributes = frozenset().union(*(variable.attributes for variable in present)) - {"="}
-    if any(variable.attributes & {"A", "i"} != attributes & {"A", "i"} for variable in present):
+    attributes = frozenset().union(*(variable.attributes for variable in present))
+    attributes |= {"~"} if "=" in attributes else set()
+    kinds = {variable.attributes & {"A", "i"} for variable in present}
+    if len(kinds) > 1 or ("A" in attributes and len(present) < len(variables)):
         raise DoubtError(f"how `{name}` is declared depends on a condition; declare it once, at the start")
     value = either(values, f"${name}") if is_scalar else Unknown(f"${name}")
     return Variable(value, any(variable.exported for variable in present), attributes)

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from shellgate_policy.actions import Action, Host, Read, Write
 from shellgate_policy.shell.state import Outcome, State, merged
-from shellgate_policy.shell.syntax import DoubtError, Redirect, UnknownCodeError
+from shellgate_policy.shell.syntax import DoubtError, ProcessSubstitution, Redirect, UnknownCodeError
 from shellgate_policy.shell.unknowns import absolute, concatenate, known_start, moved
 from shellgate_policy.values import Span, Unknown, Value
 
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 SOME_INPUT = Unknown("standard input")
 SOME_OUTPUT = Unknown("the output")
 
+_SOME_NUMBERS = Unknown(SOME_OUTPUT.source, numeric=True, several=True)
+_NUMBER_LINE = re.compile(r"[0-9]+\n?")
+_DESCRIPTOR = re.compile(r"(?:^|/)(?:stdin|0)$")
 _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]*)/(.*)", re.DOTALL)
 _HOST_NAME = re.compile(r"(?:[a-z0-9_-]+\.)*[a-z][a-z0-9_-]*")
 
@@ -37,6 +40,39 @@ class Input:
         return self.value if self.reader is reader or not self.value else SOME_INPUT
 
 
+@dataclass(slots=True)
+class Descriptors:
+    """Keeps the standard descriptors to their own direction.
+
+    Opening /dev/stdout or /dev/stdin opens the file behind it afresh, in any mode, and these names count as
+    harmless. So does /dev/fd/63, for process substitution.
+    """
+
+    is_nested: bool
+    """Any other descriptor may then be open already."""
+    read_only: set[int] = field(default_factory={0}.copy)
+    write_only: set[int] = field(default_factory={1, 2}.copy)
+    may_be_closed: bool = False
+
+    def opened(self, descriptor: int, read_only: bool, write_only: bool) -> None:
+        if (read_only and descriptor in (1, 2)) or (write_only and descriptor == 0) or 60 <= descriptor <= 63:
+            raise DoubtError(f"this use of descriptor {descriptor} cannot be followed; use one from 3 to 9")
+        if read_only:
+            self.read_only.add(descriptor)
+        if write_only:
+            self.write_only.add(descriptor)
+
+    def copied(self, descriptor: int, word: str) -> None:
+        """`word` follows `>&` or `<&`."""
+        self.may_be_closed |= word.endswith("-")
+        if word != "-":
+            source = int(word.rstrip("-"))
+            is_unsure = self.is_nested and source > 2
+            self.opened(
+                descriptor, is_unsure or source in self.read_only, is_unsure or source in self.write_only
+            )
+
+
 class Redirection(NamedTuple):
     stdin: Value | None = None
     moves_output: bool = False
@@ -44,36 +80,40 @@ class Redirection(NamedTuple):
 
 
 def printing(state: State, output: Value) -> State:
-    if state.printed is None or output == "":
+    printed = state.printed
+    if printed is None or printed is SOME_OUTPUT or output == "":
         return state
-    is_first = state.printed == ""
-    if isinstance(state.printed, Unknown):
-        return state if state.printed is SOME_OUTPUT else state._replace(printed=SOME_OUTPUT)
-    return state._replace(printed=output if is_first else concatenate([state.printed, output], "the output"))
+    if printed == "":
+        return state._replace(printed=output)
+    if isinstance(printed, str):
+        return state._replace(printed=concatenate([printed, output], SOME_OUTPUT.source))
+    # As in `grep -c a b || echo 0`.
+    is_number = output.numeric if isinstance(output, Unknown) else _NUMBER_LINE.fullmatch(output)
+    return state._replace(printed=_SOME_NUMBERS if printed.numeric and is_number else SOME_OUTPUT)
 
 
 def redirect(expander: "Expander", redirects: tuple[Redirect, ...]) -> Redirection:
     """Reports what the redirects open."""
     stdin: Value | None = None
-    moves_output = may_fail = False
-    before = expander.state
+    moves_output = may_fail = shares_input = False
+    walker, before = expander.walker, expander.state
     for each in redirects:
-        content: Value = SOME_INPUT
-        if each.operator.startswith("<<"):
-            content = expander.text(each.target.parts, each.target.source)
-            content = content + "\n" if each.operator == "<<<" and isinstance(content, str) else content
-            is_silent = True
-        else:
+        content = _fed(expander, each)
+        is_silent = True
+        if content is None:
             targets = _open(expander, each)
-            is_silent = targets == ["/dev/null"]
-            content = "" if is_silent else content
+            is_null = targets == ["/dev/null"]
             is_standard = each.operator[-1] == "&" and targets in (["1"], ["2"])
-            may_fail |= not (is_silent or (is_standard and not expander.walker.closes_descriptors))
-            is_silent |= each.operator == "<"
+            content, is_silent = "" if is_null else SOME_INPUT, is_null or each.operator == "<"
+            may_fail |= not (is_null or (is_standard and not walker.descriptors.may_be_closed))
+            shares_input |= any(_may_be_standard_input(each, target) for target in targets)
         stdin = content if each.descriptor == 0 else stdin
         moves_output |= each.descriptor == 1 or not is_silent
     if expander.state.variables != before.variables:
         raise DoubtError("a redirect sets a variable; set it in a command of its own")
+    if shares_input:  # Any part of it may be read through the other descriptor.
+        walker.stdin.value = walker.stdin.value and SOME_INPUT
+        stdin = stdin and SOME_INPUT
     return Redirection(stdin, moves_output, may_fail)
 
 
@@ -87,19 +127,45 @@ def follow_redirected(
     return Outcome(outcome.succeeded, merged([*outcome.failed, start])) if redirection.may_fail else outcome
 
 
+def _fed(expander: "Expander", redirect: Redirect) -> Value | None:
+    """The text of a heredoc, a here-string or `< <(...)`."""
+    parts = redirect.target.parts
+    if redirect.operator.startswith("<<"):
+        text = expander.text(parts, redirect.target.source)
+        return text + "\n" if redirect.operator == "<<<" and isinstance(text, str) else text
+    match redirect.operator, parts:
+        case "<", [ProcessSubstitution(source, body)] if source[0] == "<":
+            return expander.walker.piped_from(body, expander.state)
+    return None
+
+
+def _may_be_standard_input(redirect: Redirect, target: Value) -> bool:
+    if redirect.operator[-1] == "&":
+        return isinstance(target, str) and target[:1] == "0"
+    if isinstance(target, Unknown):
+        return "<" in redirect.operator and not target.below
+    return "<" in redirect.operator and bool(_DESCRIPTOR.search(target))
+
+
 def _open(expander: "Expander", redirect: Redirect) -> list[Value]:
+    expander.budget.spend()
+    descriptors = expander.walker.descriptors
     targets = expander.fields(redirect.target)
     if expander.walker.posix and redirect.target.literal is None:  # dash neither splits it nor expands globs.
         targets = [*targets, expander.text(redirect.target.parts, redirect.target.source)]
     for target in dict.fromkeys(targets):
         if redirect.operator[-1] == "&":
-            if isinstance(target, str) and re.fullmatch(r"[0-9]+-?|-", target):
-                expander.walker.closes_descriptors |= target.endswith("-")
+            if isinstance(target, str) and re.fullmatch(r"[0-9]{1,9}-?|-", target):
+                descriptors.copied(redirect.descriptor, target)
                 continue
             if redirect.target.literal is None or re.search(r"[^\w./-]", str(target)):
                 raise UnknownCodeError(
                     f"bash expands the word after `{redirect.operator}` twice; use `> FILE 2>&1`"
                 )
+        if target != "/dev/null":
+            descriptors.opened(
+                redirect.descriptor, ">" not in redirect.operator, "<" not in redirect.operator
+            )
         for action in _opening(redirect, target, expander.state.cwd):
             expander.walker.report(action)
     return targets
@@ -110,7 +176,7 @@ def _opening(redirect: Redirect, target: Value, cwd: Value) -> list[Action]:
         return [_host(socket[1], socket[2], redirect.span)]
     path = absolute(target, cwd)
     actions: list[Action] = []
-    if isinstance(target, Unknown) and not target.below:
+    if isinstance(target, Unknown) and (target.prefix or not target.below):
         start = known_start(target)[:9]
         if "/dev/tcp/".startswith(start) or "/dev/udp/".startswith(start):
             actions.append(Host(Unknown(target.source), redirect.span))

@@ -41,8 +41,11 @@ class Token(NamedTuple):
 
 
 def statement_of(tokens: Sequence[Token], terminator: str, budget: Budget) -> Statement:
-    shape = (0,) if len(tokens) == 1 else shape_of(tuple([token.kind for token in tokens]), budget)
-    return _statement(tokens, shape, terminator)
+    if len(tokens) == 1:
+        (only,) = tokens
+        stage = _redirected(cast(Node, only.content), only)
+        return Statement((Pipeline((stage,), "", only.negated),), terminator)
+    return _statement(tokens, shape_of(tuple([token.kind for token in tokens]), budget), terminator)
 
 
 def _statement(tokens: Sequence[Token], items: Shape, terminator: str) -> Statement:

@@ -9,10 +9,22 @@ from shellgate_policy.values import Unknown, Value
 
 _INTEGER = re.compile(r"-?[0-9]*")
 _LONGEST_VALUE = 1 << 21
+_MAX_PARTS = 16
+_PLAIN_NAME = re.compile(r"[\w.@+-]*")
+# Were the value used without quotes, a blank would start another path, and `.*` might match `..`.
+_LEADS_ELSEWHERE = re.compile(r"\.\.|\s|/\.[*?\[]")
 
 
 def is_numeric(value: Value) -> bool:
     return value.numeric if isinstance(value, Unknown) else bool(_INTEGER.fullmatch(value))
+
+
+def may_be_empty(value: Value) -> bool:
+    return value.may_be_empty if isinstance(value, Unknown) else not value
+
+
+def is_many_words(value: Value) -> bool:
+    return isinstance(value, Unknown) and value.splits
 
 
 def known_start(value: Value) -> str:
@@ -25,7 +37,8 @@ def absolute(path: Value, cwd: Value) -> Value:
             return Unknown(path.source, os.path.join(cwd, path.prefix), path.splits, (cwd,))
         is_relative = path.prefix[:1] not in ("", "/")
         if is_relative:
-            return replace(path, prefix=os.path.join(cwd, path.prefix) if isinstance(cwd, str) else "")
+            prefix = os.path.join(cwd, path.prefix) if isinstance(cwd, str) else ""
+            return replace(path, prefix=prefix, parts=())
         return path
     if isinstance(cwd, str) or path.startswith("/"):
         return os.path.join(known_start(cwd), path)
@@ -33,7 +46,7 @@ def absolute(path: Value, cwd: Value) -> Value:
 
 
 def concatenate(values: Sequence[Value], source: str, cwd: Value | None = None) -> Value:
-    """`cwd` lets a relative name with a number in it be placed."""
+    """`cwd` lets a name with a number in it be placed. Whoever gives it allows for an empty number."""
     values = [value for value in values if value != ""]
     texts = [value for value in values if isinstance(value, str)]
     if sum(map(len, texts)) > _LONGEST_VALUE:
@@ -44,19 +57,37 @@ def concatenate(values: Sequence[Value], source: str, cwd: Value | None = None) 
     if len(values) == 1:
         return replace(first, source=source)
     head, tail = "".join(texts[:place]), values[place + 1 :]
-    splits = any(value.splits for value in values if isinstance(value, Unknown))
-    below = () if splits and tail and not first.below else _below(head, first, tail, cwd)
-    return Unknown(source, head + first.prefix, splits, below, all(map(is_numeric, values)))
+    unknowns = [value for value in values if isinstance(value, Unknown)]
+    splits = any(value.splits for value in unknowns)
+    several = any(value.several for value in unknowns)
+    parts = tuple(part for value in values for part in _parts(value))
+    return Unknown(
+        source,
+        head + first.prefix,
+        splits,
+        below=() if several or (splits and tail and not first.below) else _below(head, first, tail, cwd),
+        numeric=all(map(is_numeric, values)) and not any("-" in text for text in texts[bool(head) :]),
+        may_be_empty=all(map(may_be_empty, values)),
+        several=several,
+        parts=parts if len(parts) <= _MAX_PARTS else (),
+    )
+
+
+def _parts(value: Value) -> tuple[Value, ...]:
+    return value.parts if isinstance(value, Unknown) and value.parts else (value,)
 
 
 def _below(head: str, first: Unknown, tail: Sequence[Value], cwd: Value | None) -> tuple[str, ...]:
     if any(isinstance(value, Unknown) and (value.splits or not value.numeric) for value in tail):
         return ()
     rest = "".join(value if isinstance(value, str) else "0" for value in tail)
-    if ".." in rest:
+    if _LEADS_ELSEWHERE.search(rest):
         return ()
     if first.numeric and head and not head.startswith("-") and not first.splits:
-        folder = absolute(os.path.dirname(head), Unknown("") if cwd is None else cwd)
+        parent, name = os.path.split(head)
+        if first.may_be_empty and (cwd is None or not _PLAIN_NAME.fullmatch(name)):
+            return ()
+        folder = absolute(parent, Unknown("") if cwd is None else cwd)
         return (folder.rstrip("/") or "/",) if isinstance(folder, str) else ()
     # `$f.bak` would lie beside $f, which may be the root itself.
     return first.below if not head and rest.startswith("/") and not first.may_be_empty else ()
@@ -74,17 +105,23 @@ def either(values: Sequence[Value], source: str) -> Value:
         splits=any(value.splits for value in unknowns),
         below=tuple(sorted({root for value in unknowns for root in value.below})) if is_placed else (),
         numeric=all(map(is_numeric, values)),
-        may_be_empty=any(value.may_be_empty for value in unknowns),
+        may_be_empty=any(map(may_be_empty, values)),
+        several=any(value.several for value in unknowns),
     )
 
 
 def one_of(many: Unknown) -> Unknown:
     """One of its words or lines."""
-    return replace(many, splits=False, may_be_empty=False, prefix=many.prefix if many.below else "")
+    prefix = many.prefix if many.below else ""
+    return replace(
+        many, prefix=prefix, splits=False, may_be_empty=False, several=False, parts=(), variable=""
+    )
 
 
 def moved(value: Value) -> Value:
     """The value as seen from another folder, where relative paths name other files."""
-    if isinstance(value, Unknown) and value.below and not value.prefix.startswith("/"):
+    if isinstance(value, str):
+        return value
+    if value.below and not value.prefix.startswith("/"):
         return Unknown(value.source, splits=value.splits)
-    return value
+    return replace(value, parts=tuple(map(moved, value.parts))) if value.parts else value

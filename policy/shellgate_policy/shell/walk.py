@@ -1,6 +1,7 @@
 """Follows a script without running it, and tells an observer all that it may do."""
 
 import re
+import sys
 
 from shellgate_policy.actions import Opaque
 from shellgate_policy.budget import Budget
@@ -11,21 +12,16 @@ from shellgate_policy.shell.lexer import parse
 from shellgate_policy.shell.plain import parse_plain
 from shellgate_policy.shell.state import State, Variable
 from shellgate_policy.shell.syntax import MAX_NESTING, TOO_DEEP, DoubtError
-from shellgate_policy.shell.walker import Walker
+from shellgate_policy.shell.unknowns import is_many_words, is_numeric
+from shellgate_policy.shell.variables import GIVEN_A_DEFAULT, changes_the_shell
+from shellgate_policy.shell.walker import PERHAPS_ERREXIT, Walker
 from shellgate_policy.values import Span, Unknown, Value
 
-_START_UP_VARIABLES = (
-    "BASH_ENV",
-    "BASH_FUNC_",
-    "BASH_COMPAT",
-    "BASHOPTS",
-    "SHELLOPTS",
-    "POSIXLY_CORRECT",
-    "PS4",
-    "GLOBIGNORE",
-    "EXECIGNORE",
-    "ZDOTDIR",
-)
+_OPTIONS_OF_A_NESTED_SHELL = frozenset({PERHAPS_ERREXIT, "nounset"})
+"""It may have been started with `-eu`. Both only add places where it may exit."""
+
+# A level of nesting takes up to 25 frames, and Python's default allows 1,000 in all.
+sys.setrecursionlimit(max(sys.getrecursionlimit(), 40 * MAX_NESTING))
 
 
 def walk(
@@ -44,13 +40,9 @@ def walk(
     """
     whole = span or Span(0, len(text))
     for name, value in scope.changed.items():
-        if value is not None and name.startswith(_START_UP_VARIABLES):
+        if value is not None and _changes_the_start(name, value, scope):
             reason = f"`{name}` changes how a shell starts; leave it unset"
             observer.action(Opaque(reason, whole, unreadable=False))
-    variables = {name: Variable(value, exported=value is not None) for name, value in scope.changed.items()}
-    for name in ("IFS", "PWD"):  # A shell sets these afresh.
-        variables.pop(name, None)
-    start = State(scope.cwd, variables, arguments[1:], printed="")
     try:
         if scope.depth > MAX_NESTING:
             raise DoubtError(TOO_DEEP)
@@ -58,10 +50,32 @@ def walk(
             raise DoubtError("the script is not valid Unicode; write such bytes as escapes for `printf`")
         cursor = Cursor(text, budget, posix=shell == "sh", within=span, depth=scope.depth)
         script = parse_plain(cursor) if shell == "zsh" else parse(cursor)
-        script_name = arguments[0] if arguments else Unknown("$0")
-        return Walker(scope, observer, budget, shell, script_name).whole(script, start)
+        script_name = arguments[0] if arguments and not is_many_words(arguments[0]) else Unknown("$0")
+        return Walker(scope, observer, budget, shell, script_name).whole(script, _start(scope, arguments))
     except DoubtError as doubt:
         observer.action(Opaque(str(doubt), whole))
     except RecursionError:  # The limit on nesting cannot know how deep the caller's own stack is.
         observer.action(Opaque(TOO_DEEP, whole))
     return Unknown("the output")
+
+
+def _changes_the_start(name: str, value: Value, scope: Scope) -> bool:
+    if name == "PWD":  # If it leads here through a link, `cd ..` goes to the link's folder.
+        return value != scope.cwd
+    if name in ("SHLVL", "UID", "EUID"):
+        return not is_numeric(value)
+    return name == "ZDOTDIR" or changes_the_shell(name, value)
+
+
+def _start(scope: Scope, arguments: tuple[Value, ...]) -> State:
+    variables = {}
+    for name, value in scope.changed.items():
+        if name == "OLDPWD" or (value is None and name in GIVEN_A_DEFAULT):
+            variables[name] = Variable(Unknown(f"${name}"))
+        elif name not in ("IFS", "PWD"):  # A shell sets these afresh.
+            variables[name] = Variable(value, exported=value is not None)
+    options = _OPTIONS_OF_A_NESTED_SHELL if scope.depth else frozenset()
+    positional = arguments[1:]
+    if arguments and is_many_words(arguments[0]):  # Any of the words may be $0.
+        positional = (Unknown("$@", splits=True),) if positional else arguments
+    return State(scope.cwd, variables, positional, printed="", options=options)

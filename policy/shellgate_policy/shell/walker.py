@@ -12,7 +12,7 @@ from shellgate_policy.shell.expansion import Expander
 from shellgate_policy.shell.globs import Disk, Glob
 from shellgate_policy.shell.simple import follow_simple
 from shellgate_policy.shell.state import Outcome, State, Trap, any_status, merged
-from shellgate_policy.shell.streams import SOME_INPUT, SOME_OUTPUT, Input, printing
+from shellgate_policy.shell.streams import SOME_INPUT, SOME_OUTPUT, Descriptors, Input, printing
 from shellgate_policy.shell.syntax import (
     MAX_NESTING,
     TOO_DEEP,
@@ -20,6 +20,7 @@ from shellgate_policy.shell.syntax import (
     DoubtError,
     Node,
     Pipeline,
+    Redirected,
     Simple,
     Statement,
     UnknownCodeError,
@@ -28,7 +29,7 @@ from shellgate_policy.shell.syntax import (
 from shellgate_policy.shell.unknowns import either, moved
 from shellgate_policy.values import Value
 
-_PERHAPS_ERREXIT = "perhaps errexit"
+PERHAPS_ERREXIT = "perhaps errexit"
 
 
 class Walker:
@@ -40,7 +41,7 @@ class Walker:
         self.script_name = name
         self.depth = scope.depth
         self.stdin = Input(scope.stdin, scope.cwd)
-        self.closes_descriptors = False
+        self.descriptors = Descriptors(is_nested=scope.depth > 0)
         self.is_in_trap = False
         self.is_tested = False
         """In a condition, where `set -e` does not apply."""
@@ -137,7 +138,8 @@ class Walker:
             return any_status(states)
         self.budget.spend(len(states) * (1 + (len(states[0].variables) >> 3)))
         self._may_trap(states)
-        self.depth += 1
+        levels = type(node) is not Redirected
+        self.depth += levels
         try:
             if self.depth > MAX_NESTING + 1:
                 raise DoubtError(TOO_DEEP)
@@ -148,7 +150,9 @@ class Walker:
             self.report(Opaque(str(doubt), node.span, unreadable=not isinstance(doubt, UnknownCodeError)))
             return any_status([printing(state, SOME_OUTPUT) for state in states])
         finally:
-            self.depth -= 1
+            self.depth -= levels
+            if self._trapped and not all(trap.on_exit_only for trap, _ in self._trapped.values()):
+                self.stdin.seen_by(object(), "")  # A trap may run now, and read from it.
 
     def subshell(self, body: Block, state: State) -> list[State]:
         """The states in which it may end."""
@@ -182,6 +186,12 @@ class Walker:
         if reads_pipe:
             expander.state = printing(state, SOME_OUTPUT)
 
+    def piped_from(self, body: Block, state: State) -> Value:
+        """Follows `< <(...)`, and says what can be read from it."""
+        self.stdin.seen_by(body, state.cwd)
+        with self.out_of_order():
+            return either(self.outputs(body, state), SOME_INPUT.source)
+
     def _once(self, script: Block, start: State) -> Value:
         ends = self.script(script, [start]).states + self.exited + self.returned
         self._may_trap(ends)
@@ -210,9 +220,7 @@ class Walker:
 
     def _surviving(self, failed: list[State], pipeline: Pipeline) -> list[State]:
         """Those of the states of a failed command that `set -e` lets go on."""
-        stopped = [
-            state for state in failed if "errexit" in state.options or _PERHAPS_ERREXIT in state.options
-        ]
+        stopped = [state for state in failed if not state.options.isdisjoint(("errexit", PERHAPS_ERREXIT))]
         if not stopped:
             return failed
         self.may_exit(stopped)
@@ -236,8 +244,11 @@ class Walker:
     def _may_trap(self, states: list[State]) -> None:
         for state in states:
             for trap in state.traps:
+                self.budget.spend(2)
                 seen = self._trapped.get(id(trap), (trap, []))[1]
-                self._trapped[id(trap)] = trap, merged([*seen, state._replace(traps=(), printed=None)])
+                # Other traps may interrupt it, or follow its `exit`.
+                others = tuple(other for other in state.traps if other is not trap)
+                self._trapped[id(trap)] = trap, merged([*seen, state._replace(traps=others, printed=None)])
 
     def _follow_traps(self) -> None:
         """A trap may run in any state that the shell was in after it was set."""
@@ -248,6 +259,7 @@ class Walker:
             for state in states:
                 self.returned = []
                 ends = self.script(trap.body, [state]).states
+                self._may_trap(ends)
                 if not trap.on_exit_only and (self.returned or any(end != state for end in ends)):
                     reason = "a trap changes the shell's state at an unknown moment; end it with `exit`"
                     self.report(Opaque(reason, trap.body[0].pipelines[0].stages[0].span))
@@ -256,7 +268,7 @@ class Walker:
 
 def _unsure_of_errexit(options: frozenset[str]) -> frozenset[str]:
     """Whether `set -e` reaches into a substitution depends on the shell and its options."""
-    return options - {"errexit"} | {_PERHAPS_ERREXIT} if "errexit" in options else options
+    return options - {"errexit"} | {PERHAPS_ERREXIT} if "errexit" in options else options
 
 
 def _outputs(ends: list[State], cwd: Value) -> list[Value]:

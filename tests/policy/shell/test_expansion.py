@@ -1,5 +1,7 @@
 """What words expand to."""
 
+from dataclasses import replace
+
 import pytest
 
 from shellgate_policy.actions import Read
@@ -26,10 +28,18 @@ from tests.support.walking import walked
         ('set -- b "c d" e; shift; a "$@" $# $2', ["a|c d|e|2|e"]),
         ("n=10; a $((n - 3)),$((n * (1 + 1)))p $((n++)) $n", ["a|7,20p|10|11"]),
         ("a $(echo b c) \"$(printf '%s\\n' d e)\" $(pwd)", ["a|b|c|d\ne|/w"]),
-        ("a $(echo b >&2) $(<c)", ["a|?", "a|?|?"]),
+        ("a $(echo b >&2) $(<c)", ["a|?|?"]),
         ("a $(echo b; : ${u?}; echo c)", ["a|b", "a|b|c"]),
         ("set -e; a $(echo b; echo c)", ["a|b", "a|b|c"]),
         ('a "$(cd /x && pwd)"', ["a|", "a|/x"]),
+        ("a $! b", ["a|?|b", "a|b"]),
+        ('a "$!" .$!.', ["a|?|..", "a|?|?"]),
+        ("a $(wc) b", ["a|?|b", "a|b", "wc"]),
+        ("set -- $(seq) b; a $2", ["a|?", "seq"]),
+        ("a $(exec cat <<<b; echo c)", ["a|b", "a|b|c", "cat"]),
+        ('x=(b c); a "${x[$?]}"', ["a|", "a|b", "a|c"]),
+        ('declare -A x=([b]=$(c) ["d e"]=f); a "${x[b]}"', ["a|?", "c"]),
+        ("a" + " $(wc <b)" * 12 + " | :", ["a" + "|?" * count for count in range(9, 13)] + ["wc"]),
     ],
 )
 def test_words(script, expected):
@@ -53,11 +63,39 @@ def test_words(script, expected):
         ('for f in $(find); do a "$f/.."; done', Unknown('"$f/.."')),
         ('f=$(find); cd /etc && a "$f"', Unknown('"$f"')),
         ('a "$(cd /etc && find || find)"', Unknown('"$(cd /etc && find || find)"')),
+        ('n=$(wc || echo 0); a "$n"', Unknown('"$n"', numeric=True, may_be_empty=True, several=True)),
+        ('while read -r f; do a "$f"; done < <(find)', Unknown('"$f"', below=("/w",))),
+        ('f=$(find); f=b cd /etc && a "$f"', Unknown('"$f"')),
+        ('a "$(cd /x && find && cd /w)"', Unknown('"$(cd /x && find && cd /w)"')),
+        ('x=/tmp/..; x+=$!; a "$x"', Unknown('"$x"', "/tmp/..")),
+        ("x=/tmp/b$$; a $x", Unknown("$x", "/tmp/b", below=("/tmp",))),
+        ('x="/tmp/$$ /etc"; a $x', Unknown("$x", "/tmp/", splits=True)),
         ('n=$(wc); a "$((n + 1))"', Unknown('"$((n + 1))"', numeric=True)),
     ],
 )
 def test_what_is_known_of_an_unknown_word(script, expected):
-    assert expected in {command.argv[1] for command in walked(script).programs if command.argv[0] == "a"}
+    words = [command.argv[1] for command in walked(script).programs if command.argv[0] == "a"]
+    assert expected in {replace(word, parts=(), variable="") for word in words if isinstance(word, Unknown)}
+
+
+def test_a_joined_word_keeps_its_parts():
+    (command,) = walked('x="b$u"; a "${x}c"').programs
+    assert command.argv[1].parts == ("b", Unknown("$u", variable="u"), "c")
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("x=$!", "!"),
+        ("x=$u", "u"),
+        ("x=${u%b}", ""),
+        ("x=$u$u", ""),
+        ("source b; x=$u", ""),
+        ("x=$OSTYPE", ""),
+    ],
+)
+def test_only_an_untouched_value_names_its_variable(script, expected):
+    assert walked(script + '; a "$x"').programs[-1].argv[1].variable == expected
 
 
 @pytest.mark.parametrize(
@@ -127,6 +165,8 @@ def test_a_glob_reads_the_names_in_its_folder():
             "trap 'cd /' DEBUG; a",
             "set -o posix",
         ),
+        *("a $((OSTYPE))", "declare -i _", "readonly -A x", "LC_ALL=ja_JP.SJIS", "LANG=$u", "ulimit -n 3"),
+        *('[ -v $(find) "$CODE" ]', "declare -a x=([CODE]=1)", "while a; do declare -A x; done; IFS=(:)"),
     ],
 )
 def test_data_that_bash_may_run_as_code_is_flagged(script):

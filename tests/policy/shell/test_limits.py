@@ -15,6 +15,7 @@ NESTINGS = [
     ("a $(", ")"),
     ("( ", " )"),
     ("{ ", "; }"),
+    ("a | { ", "; } 2>&1"),
     ("a ${x:-", "}"),
     ("if a; then ", "; fi"),
     ("eval ", ""),
@@ -23,7 +24,8 @@ NESTINGS = [
 
 @pytest.mark.parametrize(("opener", "closer"), NESTINGS)
 def test_nesting(opener, closer):
-    assert not walked(opener * 30 + "a" + closer * 30).doubts
+    assert not walked("unset x; " + opener * 64 + "a" + closer * 64).doubts
+    assert walked(opener * 65 + "a" + closer * 65).doubts
     assert walked(opener * 600 + "a" + closer * 600).doubts
 
 

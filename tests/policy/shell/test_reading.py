@@ -35,8 +35,9 @@ PROBES = [
         ("for x in 1; do if a; then b; fi done", ["a", "b"]),
         ("until a\ndo b\ndone", ["a", "b"]),
         ("case $(a) in b|$(c)) d;; (e) ;& *) f; esac", ["a", "c", "d", "f"]),
-        ("a $(case b in c) d;; esac)", ["a", "a|?", "d"]),
+        ("a $(case b in c) d;; esac)", ["a|?", "d"]),
         ("[[ -n $(a) && b =~ ^(c|d e)$ ]]", ["a"]),
+        ("[[\n! ( a < $(b) ||\n-f c\n) && d ]]", ["b"]),
         ("a <(b) >(c)", ["a|/dev/fd/63|/dev/fd/63", "b", "c"]),
         ("function f { a; }\ng() (b)\nf; g", ["a", "b"]),
         ("[ a || b ]", ["b|]"]),
@@ -54,6 +55,8 @@ def test_commands(script, expected):
     [
         *('a "', "a '", "a $(b", "a `", "a )", "fi", "a;;", "a &&", "| a", "{a;}", "if a; fi", "{ }", "a\\"),
         *("while a; then b; done", "a <<E\nb", "a <<$E\n$E", "a <<EF\nE\\\nF\nb\nEF", "a $\\\n(b)", "a\0"),
+        *("[[ ]]", "[[ a b ]]", "[[ -f ]]", "[[ ( a ]]", "[[ a\n]]", "[[ a == ]]", "a 1<b", "a 3<b >&3"),
+        *("a 0>>b", "a 63>>b", "a >>b <&1", "a 3>>b 4>&3 <&4"),
         *("coproc a", "select a in b; do c; done", "a {fd}>f", "a @(b|c)", "a $[1]", 'a $"b"', "x=(a)#; b"),
         *(
             "a \"${x:-'$(b)'}\"",
@@ -94,6 +97,10 @@ def test_files(script, reads, writes):
 
 def test_a_socket_is_a_host():
     assert walked("a >/dev/tcp/Example.org/80").actions == [Host("example.org", Span(2, 26), 80)]
+
+
+def test_a_socket_with_an_unknown_port_is_a_host():
+    assert any(isinstance(action, Host) for action in walked("a >/dev/tcp/example.org/$$").actions)
 
 
 def test_spans_count_code_points():

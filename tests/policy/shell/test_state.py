@@ -32,6 +32,8 @@ def scopes(script, **options):
         ("cd /x && b $((1/0)) && cd /y || exit\na", {"/x", "/y"}),
         ("CDPATH=/x; cd y && a", {"?"}),
         ("cd $u && a", {"?"}),
+        ("cd $(find) && a", {"?", "/home/u"}),
+        ("trap a EXIT; trap 'cd /x && exit' INT", {"/w", "/x"}),
         ("source b; a", {"?"}),
         ("source .venv/bin/activate; a", {"/w"}),
         ("while b; do cd x; done; a", {"/w", "/w/x", "?"}),
@@ -91,6 +93,10 @@ def test_environment(script, expected):
         ("exec <b; a", None),
         ("{ read x; a; } <<<b", None),
         ("echo b | { c; a; }", None),
+        ("a < <(echo b)", "b\n"),
+        ("{ c <&3; a; } <<<b 3<&0", None),
+        ("{ c </dev/stdin; a; } <<<b", None),
+        ("trap c ERR; { false; a; } <<<b", None),
     ],
 )
 def test_standard_input(script, expected):
@@ -100,7 +106,21 @@ def test_standard_input(script, expected):
 def test_a_nested_script_has_its_arguments_and_variables_and_gives_its_output():
     assert walked('echo "$0 $1 $x"', arguments=("a", "b"), changed={"x": "c"}).output == "a b c\n"
     assert isinstance(walked("echo a; b").output, Unknown)
-    assert walked("a", changed={"BASH_ENV": "b"}).doubts
+
+
+@pytest.mark.parametrize("name", ["BASH_ENV", "BASH_FUNC_a%%", "UID", "FUNCNEST", "PWD", "POSIX_PEDANTIC"])
+def test_a_variable_that_changes_how_a_shell_starts_is_flagged(name):
+    assert walked("a", changed={name: "b"}).doubts
+
+
+def test_words_that_may_vanish_shift_a_nested_scripts_arguments():
+    assert walked('a "$0" "$1"', arguments=(Unknown("$u", splits=True), "b", "c")).lines == ["a|?|?"]
+
+
+def test_a_shell_gives_some_variables_values_of_its_own():
+    assert walked('a "$TERM" "$OLDPWD" "$x"', changed={"TERM": None, "OLDPWD": "b", "x": None}).lines == [
+        "a|?|?|"
+    ]
 
 
 def test_builtins_are_reported_and_marked():

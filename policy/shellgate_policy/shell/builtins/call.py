@@ -42,7 +42,7 @@ class Call(NamedTuple):
     def report(self, modelled: bool) -> Value:
         shell, walker = self.shell, self.shell.walker
         stdin = "" if modelled else self.stdin()
-        scope = Scope(shell.state.cwd, shell.inherited, shell.changed(), stdin, walker.depth)
+        scope = Scope(shell.state.cwd, shell.inherited, shell.changed(), stdin, walker.depth - 1)
         return walker.report_command(Command(self.argv, self.spans, self.span, scope, modelled))
 
     def done(self, output: Value = "") -> Outcome:

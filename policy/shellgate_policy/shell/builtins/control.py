@@ -25,6 +25,8 @@ def trap(call: Call) -> Outcome:
         for operand in operands:
             call.known(operand)
         return call.done_printing()
+    if any(call.known(signal).upper() == "DEBUG" for signal in operands[1:]):
+        raise call.unsupported("DEBUG")
     state = call.shell.state
     on_exit_only = all(signal in ("EXIT", "0") for signal in operands[1:])
     new = Trap(_parsed(call, operands[:1]), on_exit_only)
@@ -49,8 +51,8 @@ def leave_function(call: Call) -> Outcome:
 def leave_round(call: Call) -> Outcome:
     loops = call.shell.walker.loops
     is_plain = len(call.argv) == 1
-    if not loops and call.shell.state.frames:
-        raise DoubtError(f"shells differ on `{call.name}` in a function; use `return`")
+    if not loops and (call.shell.state.frames or call.shell.walker.is_in_trap):
+        raise DoubtError(f"`{call.name}` in a function or a trap cannot be followed; use `return` or `exit`")
     for loop in loops[-1:] if is_plain else loops:
         if call.name == "break" or not is_plain:
             loop.broken = merged([*loop.broken, call.shell.state])

@@ -45,8 +45,13 @@ def unset(call: Call) -> Outcome:
             )
         elif name in state.functions and not flags:
             raise DoubtError(f"`unset {name}` may mean the variable or the function; add -v or -f")
-        elif any(name in frame.shadowed for frame in state.frames) or "=" in shell.variable(name).attributes:
-            # This may uncover the variable that it hid.
+        elif (
+            any(name in frame.shadowed for frame in state.frames[:-1])
+            or "=" in shell.variable(name).attributes
+        ):
+            raise DoubtError(f"`unset {name}` uncovers a caller's variable; assign an empty value instead")
+        elif state.frames and name in state.frames[-1].shadowed:
+            # Programs still get the value that it hides.
             shell.put(name, Variable(Unknown(f"${name}"), exported=True))
         else:
             shell.put(name, Variable(None))
@@ -54,8 +59,10 @@ def unset(call: Call) -> Outcome:
 
 
 def let(call: Call) -> Outcome:
-    for word in call.argv[1:]:
-        call.shell.evaluate([word])
+    call.shell.evaluate(list(call.argv[1:2]))
+    for word in call.argv[2:]:
+        with call.shell.perhaps():  # An error ends the builtin.
+            call.shell.evaluate([word])
     return call.done()
 
 
@@ -79,7 +86,9 @@ def _declare(call: Call, declared: Declared, flags: set[str]) -> None:
         raise UnknownCodeError(
             f"bash may evaluate the text given to the array `{name}`; write `{name}=(...)`"
         )
-    if attributes >= {"a", "A"} or "=" in attributes:
+    is_ignored = call.name == "readonly" and "A" in flags and value is None
+    uncovers = "n" in flags and any(name in frame.shadowed for frame in shell.state.frames)
+    if attributes >= {"a", "A"} or "=" in attributes or is_ignored or uncovers:
         raise call.unsupported(name)
     exported = "n" not in flags and (old.exported or "x" in flags)
     is_untouched = shell.is_untouched(name)
@@ -106,6 +115,7 @@ def _make_local(call: Call, name: str, is_global: bool) -> None:
     if is_global or name in frame.shadowed:
         return
     frame = frame._replace(shadowed={**frame.shadowed, name: shell.state.variables.get(name)})
-    # In dash it starts with the value that it hides.
-    shell.put(name, Variable(Unknown(f"${name}") if shell.walker.posix else None, old.exported))
+    # In dash it starts with the value that it hides, and in bash, programs get that value until it is set.
+    is_unsure = shell.walker.posix or old.exported
+    shell.put(name, Variable(Unknown(f"${name}") if is_unsure else None, old.exported))
     shell.state = shell.state._replace(frames=(*outer, frame))

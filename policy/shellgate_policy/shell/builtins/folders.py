@@ -5,7 +5,7 @@ import os.path
 from shellgate_policy.shell.builtins.call import Call
 from shellgate_policy.shell.state import Outcome, State, Variable
 from shellgate_policy.shell.streams import SOME_OUTPUT, printing
-from shellgate_policy.shell.unknowns import absolute
+from shellgate_policy.shell.unknowns import absolute, is_many_words
 from shellgate_policy.values import Unknown, Value
 
 _LONGEST_PATH = 4096
@@ -20,6 +20,8 @@ def cd(call: Call) -> Outcome:
         shell.state = printing(shell.state, SOME_OUTPUT)
         target = shell.scalar("OLDPWD")
     arrivals = _arrivals(call, Unknown("the folder") if target is None else target, "P" in flags)
+    if isinstance(only, Unknown) and only.splits and only.below and _may_vanish(only, shell.state):
+        arrivals += _arrivals(call, shell.scalar("HOME") or Unknown("the folder"), physical=False)
     # It can also fail after it has moved, if it cannot print where to.
     may_fail_late = "e" in flags or call.argv[-1] == "-" or not shell.is_untouched("CDPATH")
     return Outcome(arrivals, [shell.state, *(arrivals if may_fail_late else ())])
@@ -27,7 +29,7 @@ def cd(call: Call) -> Outcome:
 
 def pushd(call: Call) -> Outcome:
     target = call.argv[1] if len(call.argv) == 2 else ""
-    if isinstance(target, str) and target[:1] in ("", "+", "-"):
+    if is_many_words(target) or (isinstance(target, str) and target[:1] in ("", "+", "-")):
         raise call.unsupported("without a plain folder")
     before = call.shell.state = printing(call.shell.state, SOME_OUTPUT)
     is_known = before.folders is not None and isinstance(target, str)
@@ -62,6 +64,10 @@ def pwd(call: Call) -> Outcome:
     return call.done(cwd + "\n" if isinstance(cwd, str) else cwd)
 
 
+def _may_vanish(words: Unknown, state: State) -> bool:
+    return words.may_be_empty or not words.prefix or "nullglob" in state.options
+
+
 def _arrivals(call: Call, target: Value, physical: bool) -> list[State]:
     shell = call.shell
     search = None if shell.is_untouched("CDPATH") else shell.scalar("CDPATH")
@@ -87,6 +93,7 @@ def _arrivals(call: Call, target: Value, physical: bool) -> list[State]:
 
 def _moved(call: Call, folder: Value) -> State:
     shell = call.shell
+    shell.budget.spend(2)
     old, previous = shell.variable("PWD"), shell.variable("OLDPWD")
     if old.attributes or previous.attributes:
         raise call.unsupported("after PWD or OLDPWD was declared")

@@ -2,7 +2,7 @@
 
 from shellgate_policy.shell.builtins.call import Call
 from shellgate_policy.shell.state import Outcome
-from shellgate_policy.shell.unknowns import known_start
+from shellgate_policy.shell.unknowns import is_many_words, known_start
 from shellgate_policy.values import Unknown
 
 _LETTERS = {
@@ -57,7 +57,7 @@ def shift(call: Call) -> Outcome:
     is_plain = isinstance(count, str) and count.isascii() and count.isdigit() and len(count) < 9
     if not is_plain or call.argv[2:]:
         call.shell.may_abort()
-    if not is_plain or any(isinstance(word, Unknown) and word.splits for word in state.arguments):
+    if not is_plain or any(map(is_many_words, state.arguments)):
         call.shell.state = state._replace(arguments=(Unknown("$@", splits=True),))
     elif int(str(count)) <= len(state.arguments):
         call.shell.state = state._replace(arguments=state.arguments[int(str(count)) :])

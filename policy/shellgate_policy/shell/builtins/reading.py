@@ -19,7 +19,7 @@ def read(call: Call) -> Outcome:
         call.shell.assign(name, (Unknown(f"${name}", splits=True),))
         return _perhaps_done(call, before)
     for name in names:
-        call.shell.assign(name, replace(line, source=f"${name}"))
+        call.shell.assign(name, replace(line, source=f"${name}", may_be_empty=line.numeric))
     outcome = _perhaps_done(call, before)
     if not line.below:
         return outcome
@@ -29,10 +29,10 @@ def read(call: Call) -> Outcome:
 
 def mapfile(call: Call) -> Outcome:
     flags, operands = call.options("td:")
-    before = call.shell.state
     name = call.variable_name(operands[0]) if operands else "MAPFILE"
-    call.shell.assign(name, (replace(_line(call, flags, is_whole=True), source=f"${name}", splits=True),))
-    return _perhaps_done(call, before)
+    line = _line(call, flags, is_whole=True)
+    call.shell.assign(name, (replace(line, source=f"${name}", splits=True, may_be_empty=True),))
+    return call.done()
 
 
 def getopts(call: Call) -> Outcome:
@@ -52,7 +52,7 @@ def _line(call: Call, flags: dict[str, Value], is_whole: bool) -> Unknown:
     if not is_whole:
         call.shell.walker.stdin.value = SOME_INPUT
     if is_whole and isinstance(stdin, Unknown) and isinstance(separators, str) and not separators.strip():
-        return one_of(stdin)
+        return replace(one_of(stdin), several=stdin.several)
     return SOME_INPUT
 
 

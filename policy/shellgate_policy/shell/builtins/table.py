@@ -1,5 +1,6 @@
 """Which builtin does what, and the builtins that run another command."""
 
+import re
 from collections.abc import Callable
 
 from shellgate_policy.shell.builtins import control, declarations, folders, options, output, reading, tests
@@ -9,41 +10,19 @@ from shellgate_policy.shell.streams import SOME_OUTPUT
 from shellgate_policy.shell.syntax import MAX_NESTING, TOO_DEEP, DoubtError
 from shellgate_policy.values import Unknown
 
-_NOT_FOLLOWED = frozenset(
-    {
-        "alias",
-        "bind",
-        "compgen",
-        "complete",
-        "compopt",
-        "enable",
-        "fc",
-        "history",
-        "chdir",
-        "logout",
-        "suspend",
-    }
-)
+_NOT_FOLLOWED = frozenset({
+    "alias", "bind", "chdir", "compgen", "complete", "compopt", "enable", "fc", "history", "logout",
+    "suspend",
+})  # fmt: skip
 _NOT_IN_DASH = frozenset(
     {"builtin", "declare", "typeset", "let", "mapfile", "readarray", "pushd", "popd", "dirs", "shopt"}
 )
-_SPECIAL = frozenset(
-    {
-        ":",
-        "break",
-        "continue",
-        "eval",
-        "exec",
-        "export",
-        "readonly",
-        "return",
-        "set",
-        "shift",
-        "trap",
-        "unset",
-    }
-)
-"""In sh, assignments before these last."""
+_SPECIAL = frozenset({
+    ":", "break", "continue", "eval", "exec", "export", "local", "readonly", "return", "set", "shift", "trap",
+    "unset",
+})  # fmt: skip
+"""In sh, assignments before these last, and an error in them ends the shell."""
+_FEWEST_RESOURCES = 64
 
 
 def dispatch(call: Call) -> Outcome:
@@ -59,6 +38,8 @@ def dispatch(call: Call) -> Outcome:
         return _program(call)
     if call.shell.walker.posix and (name in _NOT_IN_DASH or (call.has_assignments and name in _SPECIAL)):
         raise DoubtError(f"this `{name}` means something else where sh is not bash; run it with bash")
+    if call.shell.walker.posix and name in _SPECIAL:
+        call.shell.walker.may_exit([call.shell.state])
     call.report(modelled=True)
     return builtin(call)
 
@@ -77,7 +58,8 @@ def _unknown(call: Call, name: Unknown) -> Outcome:
 def _source(call: Call) -> Outcome:
     call.report(modelled=False)
     script = call.argv[1] if call.argv[1:] else ""
-    if isinstance(script, str) and script.endswith("bin/activate"):
+    restores = any(name.startswith("_OLD_VIRTUAL_") for name in call.shell.state.variables)
+    if isinstance(script, str) and script.endswith("bin/activate") and not restores:
         # A Python environment's script stays in its folder, and is judged as the project's code.
         call.shell.put("VIRTUAL_ENV", Variable(Unknown("$VIRTUAL_ENV")))
     else:
@@ -106,7 +88,11 @@ def _builtin(call: Call) -> Outcome:
 
 def _exec(call: Call) -> Outcome:
     inner = _wrapped(call, "")
-    return _program(inner) if inner else call.done()
+    if not inner:
+        return call.done()
+    outcome = _program(inner)
+    call.shell.walker.may_exit(outcome.states)
+    return outcome
 
 
 def _inert(letters: str) -> Callable[[Call], Outcome]:
@@ -125,9 +111,19 @@ def _wait(call: Call) -> Outcome:
     return call.done()
 
 
+def _ulimit(call: Call) -> Outcome:
+    """With too few descriptors or processes, the shell's own pipes and redirects fail."""
+    words = [call.known(word) for word in call.argv[1:]]
+    if any(re.match(r"-.*[nu]", word) for word in words):
+        for digits in re.findall(r"[0-9]+", " ".join(words)):
+            if len(digits) < 9 and int(digits) < _FEWEST_RESOURCES:
+                raise call.unsupported(digits)
+    return call.done_printing()
+
+
 BUILTINS: dict[str, Callable[[Call], Outcome]] = {
     **dict.fromkeys((":", "true", "false"), Call.done),
-    **dict.fromkeys(("type", "times", "umask", "ulimit", "unalias", "disown"), Call.done_printing),
+    **dict.fromkeys(("type", "times", "umask", "unalias", "disown"), Call.done_printing),
     **dict.fromkeys(("export", "local", "declare", "typeset", "readonly"), declarations.declare),
     **dict.fromkeys(("test", "["), tests.test),
     **dict.fromkeys(("break", "continue"), control.leave_round),
@@ -154,6 +150,7 @@ BUILTINS: dict[str, Callable[[Call], Outcome]] = {
     "shift": options.shift,
     "shopt": options.shopt,
     "trap": control.trap,
+    "ulimit": _ulimit,
     "unset": declarations.unset,
     "wait": _wait,
 }

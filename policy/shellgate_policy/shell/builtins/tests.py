@@ -7,7 +7,7 @@ from shellgate_policy.shell.builtins.call import Call
 from shellgate_policy.shell.expansion import Expander
 from shellgate_policy.shell.state import Outcome
 from shellgate_policy.shell.syntax import Conditional, UnknownCodeError
-from shellgate_policy.shell.unknowns import absolute
+from shellgate_policy.shell.unknowns import absolute, is_many_words
 from shellgate_policy.values import Span, Unknown, Value
 
 _OF_A_FILE = re.compile(r"-[bcdefghkprsuwxGLNOS]")
@@ -17,14 +17,16 @@ _OF_NUMBERS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
 
 def test(call: Call) -> Outcome:
     words = call.argv[1:]
-    for index, word in enumerate(words):
-        before = words[index - 1] if index else ""
+    may_follow_v = False
+    for word in words:
         if isinstance(word, Unknown) and word.splits and not (word.numeric or word.below):
             raise UnknownCodeError(
                 f"{word.source} may become a test that runs commands; put it in double quotes"
             )
-        if before == "-v" or (isinstance(before, Unknown) and before.prefix in ("", "-", "-v")):
+        if may_follow_v:
             _require_no_subscript(word)
+        may_be_v = word == "-v" if isinstance(word, str) else "-v".startswith(word.prefix)
+        may_follow_v = may_be_v or (may_follow_v and is_many_words(word))
     _report_files(call.shell, words, call.spans[1:])
     return call.done()
 
