@@ -156,11 +156,20 @@ ONCE_MISPREDICTED = {
         "x=a; : ${y[]}; x=b\nm $x",
         "x=a; : ${x:}; x=b\nm $x",
         "m $(: ${y[@]:?}; echo a)",
+        "x=a; x=b y=$((1/0)) m\nm $x",
+        "x=a; f() { y=b; : $((1/0)); y=c; }; y=a; x=b f\nm $x $y",
         "IFS=(:); x=a:b; m $x",
         "LC_ALL=C; >é; m ??",
         "echo b <b1 >&0 >/dev/stdout",
     ],
-    "dash": ["m $(shift 5; echo a)", "m $(: <no; echo a)", "m $(local x; echo a)", "x=1; : $((--x)); m $x"],
+    "dash": [
+        "m ~+",
+        "PWD=a; cd d; m $OLDPWD",
+        "m $(shift 5; echo a)",
+        "m $(: <no; echo a)",
+        "m $(local x; echo a)",
+        "x=1; : $((--x)); m $x",
+    ],
 }
 
 

@@ -33,7 +33,7 @@ _GRAMMAR = {
     "simple": [
         "m «word»", "m «word» «word»", "n «word»", "m «word» «redirect»", "«redirect» m «word»",
         "m «redirect» «word»", "x=«word» m «word»", "m \\\n «word»", "m - «redirect»", "«word» a",
-        "m <(«list»)",
+        "m <(«list»)", "x=«word» y=«word» m",
     ],
     "compound": [
         "{ «list»; }", "( «list» )", "{ «list»; } «redirect»", "if «list»; then «list»; fi",

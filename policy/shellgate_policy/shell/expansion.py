@@ -86,7 +86,7 @@ class Expander(Variables):
 
     def may_abort(self) -> None:
         """After an error in an expansion, bash drops the rest of the line and goes on with the next."""
-        self.walker.aborted = merged([*self.walker.aborted, self.state])
+        self.walker.aborted = merged([*self.walker.aborted, self.state.interrupted()])
 
     @contextmanager
     def perhaps(self) -> Iterator[None]:

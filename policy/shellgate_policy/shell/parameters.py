@@ -60,6 +60,8 @@ def _single(expander: "Expander", parameter: Parameter) -> Value | None:
     if parameter.subscript is not None:
         index = expander.index(name, parameter.subscript)
         return _element(expander, expander.elements(name), index, parameter.source)
+    if expander.walker.posix and parameter.source in ("~+", "~-"):
+        raise DoubtError(f"`{parameter.source}` expands only where sh is bash; write ${name}")
     if name.isidentifier():
         return expander.scalar(name)
     if name == "~":  # Without HOME, the shell looks the folder up elsewhere.

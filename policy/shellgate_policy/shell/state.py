@@ -92,6 +92,14 @@ class State(NamedTuple):
             frames=frames,
         )
 
+    def interrupted(self) -> "State":
+        """After an error, a variable that was set for one command may or may not get its old value back."""
+        state = self
+        for name, variable in self.variables.items():
+            if "=" in variable.attributes:
+                state = state.with_variable(name, Variable(Unknown(f"${name}"), exported=True))
+        return state
+
     def returned(self, depth: int) -> "State":
         """The state once all but `depth` of the running functions have returned."""
         state = self

@@ -101,6 +101,8 @@ class Variables:
             if not variable.attributes.isdisjoint("aAir") or changes_the_shell(name, variable.value):
                 raise _reserved(name)
             return
+        if name == "PWD" and variable.value != self.state.cwd:
+            raise _reserved(name)
         old = self.state.variables.get(name)
         if old and "r" in old.attributes and old.value != variable.value:
             raise _read_only(name)

@@ -194,7 +194,7 @@ class Walker:
 
     def _once(self, script: Block, start: State) -> Value:
         ends = self.script(script, [start]).states + self.exited + self.returned
-        self._may_trap(ends)
+        self._may_trap(ends + [end.returned(0).interrupted() for end in ends if end.traps])
         self._follow_traps()
         return either(_outputs(ends, start.cwd), SOME_OUTPUT.source)
 
