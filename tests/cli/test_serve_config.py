@@ -53,6 +53,8 @@ def test_a_flag_can_undo_a_switch_and_a_policy_file_is_found_beside_the_config(t
         ("version: 1\nlisten: [a, b]", "2:9: expected a text"),
         ("version: 1\nclient_role: [audit, boss]", "2:22: bad value for `client_role`"),
         ("version: 1\naudit_max_days: 0", "2:17: bad value for `audit_max_days`"),
+        ("version: 1\naudit_max_days: nan", "2:17: bad value for `audit_max_days`"),
+        ("version: 1\naudit_max_mib: inf", "2:16: bad value for `audit_max_mib`"),
         ("version: 1\naudit_max_mib: 2 GB", "2:16: bad value for `audit_max_mib`"),
         (
             "version: 1\npolicy: sandboxd",

@@ -6,7 +6,6 @@ from itertools import takewhile
 
 from shellgate_daemon.audit import database
 from shellgate_daemon.audit.records import now_us
-from shellgate_daemon.errors import StartupError
 
 _BATCH = 500
 """Records removed in one transaction, so that appends get a turn in between."""
@@ -20,10 +19,6 @@ class Retention:
 
     max_days: float | None = None
     max_mib: float | None = None
-
-    def __post_init__(self) -> None:
-        if any(limit is not None and not 0 < limit < 1e9 for limit in (self.max_days, self.max_mib)):
-            raise StartupError("--audit-max-days and --audit-max-mib must be above 0 and below a billion.")
 
 
 def remove_oldest(db: sqlite3.Connection, chain: database.Chain) -> str:

@@ -2,9 +2,9 @@
 
 from shellgate_daemon.files import stamp
 from shellgate_policy.locations import state_folder
-from shellgate_policy.rules.layers import PolicyText
+from shellgate_policy.rules.layers import SUBSCRIPTION_FILE, PolicyText
 
-MACHINE_SUBSCRIPTION = "/etc/shellgate/subscription.yaml"
+MACHINE_SUBSCRIPTION = SUBSCRIPTION_FILE
 
 
 def machine_bundles(path: str = MACHINE_SUBSCRIPTION) -> tuple[PolicyText, ...]:

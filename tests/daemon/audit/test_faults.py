@@ -13,7 +13,6 @@ import pytest
 from shellgate_daemon.audit import log as log_module
 from shellgate_daemon.audit.log import AuditLog
 from shellgate_daemon.audit.records import Kind, notice
-from shellgate_daemon.audit.retention import Retention
 from shellgate_daemon.audit.store import append_alone
 from shellgate_daemon.audit.verify import verify
 from shellgate_daemon.errors import PreconditionError, StartupError, UnavailableError
@@ -174,9 +173,3 @@ def test_a_newer_format_is_refused(log, state):
     with pytest.raises(PreconditionError, match="format 2"):
         verify(state)
     assert Path(state, "audit.db").read_bytes() == before
-
-
-@pytest.mark.parametrize("limit", [0, -1, float("nan"), float("inf")])
-def test_retention_must_be_a_positive_number(limit):
-    with pytest.raises(StartupError, match="above 0"):
-        Retention(max_days=limit)
