@@ -5,6 +5,7 @@ import os
 import re
 import socket
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from ipaddress import ip_address
@@ -23,10 +24,16 @@ _ATTEMPT_SECONDS = 4.0
 # A name that ends in a number is a malformed address, which some resolver might still accept.
 _NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*(?![0-9]+$|0x[0-9a-f]*$)[a-z0-9_-]{1,63}")
 _MAX_NAME_LENGTH = 253
+# Python's IDNA codec takes quadratic time over a label, before it finds it too long.
+_LONG_LABEL = re.compile("[^.\u3002\uff0e\uff61]{64}")
+# A look-up cannot be cancelled. In the loop's few threads, a slow name server would hold up all other work.
+_LOOKUPS = ThreadPoolExecutor(64, "dns")
 
 
 async def _resolve(name: str, port: int) -> list[str]:
-    answers = await asyncio.get_running_loop().getaddrinfo(name, port, type=socket.SOCK_STREAM)
+    answers = await asyncio.wrap_future(
+        _LOOKUPS.submit(socket.getaddrinfo, name, port, type=socket.SOCK_STREAM)
+    )
     return [str(address[0]) for *_, address in answers]
 
 
@@ -63,14 +70,12 @@ class Route(NamedTuple):
 
 def canonical_host(host: str) -> str:
     """The spelling that rules are matched against, and that is then looked up."""
-    with suppress(UnicodeError):
-        name = host if host.isascii() else host[: 4 * _MAX_NAME_LENGTH].encode("idna").decode()
-        name = name.lower().removesuffix(".")
-        if len(name) <= _MAX_NAME_LENGTH:
-            if (address := parse_address(name)) is not None:
-                return str(address)
-            if _NAME.fullmatch(name):
-                return name
+    name = _in_ascii(host).lower().removesuffix(".")
+    if 0 < len(name) <= _MAX_NAME_LENGTH:
+        if (address := parse_address(name)) is not None:
+            return str(address)
+        if _NAME.fullmatch(name):
+            return name
     raise InvalidRequestError("BAD_HOST", f"{host[:100]!r} is neither a host name nor an address.")
 
 
@@ -119,6 +124,16 @@ async def open_route(
 
 async def unguarded(_: object) -> None:
     """In place of `admit`, for a host that the daemon's own set-up names, and no caller."""
+
+
+def _in_ascii(host: str) -> str:
+    """Empty if it has no such spelling."""
+    if host.isascii():
+        return host
+    if len(host) <= _MAX_NAME_LENGTH and not _LONG_LABEL.search(host):
+        with suppress(UnicodeError):
+            return host.encode("idna").decode()
+    return ""
 
 
 def _is_loopback(name: str) -> bool:

@@ -52,7 +52,7 @@ type GrepRequest struct {
 	FixedStrings bool `protobuf:"varint,11,opt,name=fixed_strings,json=fixedStrings,proto3" json:"fixed_strings,omitempty"`
 	// Also send this many lines before and after each match. At most 100.
 	ContextLines uint32 `protobuf:"varint,12,opt,name=context_lines,json=contextLines,proto3" json:"context_lines,omitempty"`
-	// Zero takes the policy's default. At most 100,000.
+	// Stop after this many. Zero, or more than the policy's `limits.grep_matches`, takes that limit.
 	MaxMatches uint32 `protobuf:"varint,13,opt,name=max_matches,json=maxMatches,proto3" json:"max_matches,omitempty"`
 	// Absolute or relative to the workspace. By default, the workspace.
 	WorkingDir string `protobuf:"bytes,14,opt,name=working_dir,json=workingDir,proto3" json:"working_dir,omitempty"`

@@ -33,7 +33,7 @@ class SearchServicer:
         )
         workspace, cwd = self._workspaces.locate(request.workspace, request.working_dir)
         call = Call("grep", str(search), workspace=workspace, cwd=cwd, **labels(request))
-        with self._searcher.search(call, search) as entries:
+        with self._searcher.search(call, search, self._workspaces.roots) as entries:
             async for entry in entries:
                 assert not isinstance(entry.event, Gap)
                 await context.write(search_pb2.GrepResponse(**envelope(call, entry), **_field(entry.event)))

@@ -1,13 +1,19 @@
-"""The life of a Grep or Fetch call. It has a task of its own, so no slow client can delay its timeout."""
+"""What Grep and Fetch share. Each call has a task of its own, so no slow client can delay its timeout."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
-from typing import Generic, TypeAlias, TypeVar
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any, Generic, TypeVar
 
+from shellgate_daemon.call import Call
 from shellgate_daemon.errors import DaemonError, InvalidRequestError, as_daemon_error, shutting_down
-from shellgate_daemon.gate import GateEvent
+from shellgate_daemon.gate import Admission, Emit, Gate, GateEvent
 from shellgate_daemon.output.event_log import EventLog, Reader
+from shellgate_daemon.policies import Policies
+from shellgate_daemon.process.slots import Slots
+from shellgate_policy.actions import Action
+from shellgate_policy.requests import Direct
+from shellgate_policy.settings import Limits
 
 E = TypeVar("E")
 
@@ -29,25 +35,31 @@ class Outbox(Generic[E]):
         self.emit(event)
 
 
-Work: TypeAlias = Callable[[Outbox[E]], Awaitable[None]]
+class Tool(Generic[E]):
+    """Keeps a tool's calls, and takes each through the gate and into a slot."""
 
-
-class Calls:
-    def __init__(self) -> None:
+    def __init__(self, gate: Gate, policies: Policies, slots: Slots) -> None:
+        self._gate = gate
+        self._policies = policies
+        self._slots = slots
         self._tasks: set[asyncio.Task[None]] = set()
         self._closed = False
 
+    async def close(self) -> None:
+        self._closed = True
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
     @contextmanager
-    def start(self, work: Work[E]) -> Iterator[Reader[GateEvent | E]]:
+    def _start(
+        self, work: Callable[[Outbox[E]], Coroutine[Any, Any, None]]
+    ) -> Iterator[Reader[GateEvent | E]]:
         """Leaving the block stops the work."""
         if self._closed:
             raise shutting_down()
         outbox = Outbox[E]()
-
-        async def live() -> None:
-            await work(outbox)
-
-        task = asyncio.create_task(live())
+        task = asyncio.create_task(work(outbox))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.remove)
         task.add_done_callback(lambda _: outbox.log.close(_fault(task)))
@@ -57,11 +69,19 @@ class Calls:
         finally:
             task.cancel()
 
-    async def close(self) -> None:
-        self._closed = True
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+    async def _limits(self, call: Call) -> Limits:
+        return (await self._policies.current(call.workspace)).policy.settings.limits
+
+    @asynccontextmanager
+    async def _turn(self, call: Call, action: Action, emit: Emit, limits: Limits) -> AsyncIterator[Admission]:
+        """A call holds no slot while it first waits for a person."""
+        question = Direct((action,))
+        admission = await self._gate.admit(call, question, emit)
+        waited = await self._slots.acquire(limits)
+        try:
+            yield await self._gate.admit(call, question, emit, admission) if waited else admission
+        finally:
+            self._slots.release()
 
 
 def _fault(task: asyncio.Task[None]) -> DaemonError | None:

@@ -4,7 +4,9 @@ import asyncio
 import logging
 import os
 import sys
+import time
 from contextlib import suppress
+from functools import cache
 from importlib.util import find_spec
 
 from shellgate_daemon.errors import ExhaustedError, PreconditionError
@@ -20,9 +22,9 @@ log = logging.getLogger(__name__)
 
 _BOOT = """\
 import sys
-sys.path += sys.argv[4:]
+sys.path += sys.argv[5:]
 from shellgate_daemon.tools.markup import main
-main(*sys.argv[1:4])"""
+main(*sys.argv[1:5])"""
 
 _AT_ONCE = 4
 _MEMORY_BYTES = 1024 * MIB
@@ -36,11 +38,15 @@ class Converter:
         self._pool = pool
         self._turns = asyncio.Semaphore(_AT_ONCE)
 
-    async def convert(self, page: Content, url: str, format: str, call_id: str, limits: Limits) -> Content:
+    async def convert(
+        self, page: Content, url: str, format: str, call_id: str, limits: Limits, seconds: float
+    ) -> Content:
+        """Markdown gets half of the `seconds` that the caller has, which leaves time to send plain text."""
+        arguments = [url, format, page.encoding, str(time.time() + seconds / 2), *_import_roots()]
         job = Job(
             sys.executable,
             # Isolated, so that nothing is imported from a folder that the daemon happened to start in.
-            [sys.executable, "-I", "-c", _BOOT, url, format, page.encoding, *_import_roots()],
+            [sys.executable, "-I", "-c", _BOOT, *arguments],
             {
                 MARKER: call_id,
                 **{name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ},
@@ -58,6 +64,7 @@ class Converter:
             return Content(await _result(process, _MAX_GROWTH * limits.fetch_bytes), "utf-8")
 
 
+@cache
 def _import_roots() -> list[str]:
     specs = map(find_spec, ["shellgate_daemon", "markdownify", "bs4", "lxml"])
     return [os.path.dirname(os.path.dirname(spec.origin)) for spec in specs if spec and spec.origin]

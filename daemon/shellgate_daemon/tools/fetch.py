@@ -2,25 +2,30 @@
 
 import asyncio
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, repeat
 from typing import NamedTuple, TypeAlias
 
 from shellgate_daemon.call import Call
 from shellgate_daemon.errors import InvalidRequestError, TooSlowError
-from shellgate_daemon.events import Output
+from shellgate_daemon.events import ApprovalPending, ApprovalResolved, Output
 from shellgate_daemon.gate import Admission, Emit, Gate, GateEvent
 from shellgate_daemon.network import SYSTEM, Network
 from shellgate_daemon.output.event_log import Reader
 from shellgate_daemon.policies import Policies
 from shellgate_daemon.process.pool import KeeperPool
-from shellgate_daemon.tools.calls import Calls, Outbox, timeout_in_force
-from shellgate_daemon.tools.content import identify, media_type
+from shellgate_daemon.process.slots import Slots
+from shellgate_daemon.tools.calls import Outbox, Tool, timeout_in_force
+from shellgate_daemon.tools.content import Content, identify, media_type
 from shellgate_daemon.tools.conversion import Converter
 from shellgate_daemon.tools.urls import Url
 from shellgate_policy.actions import Host
 from shellgate_policy.requests import Direct
+from shellgate_policy.settings import Limits
 
+# Each holds a whole body in memory.
+_AT_ONCE = 32
 _ACCEPT = {
     "markdown": "text/markdown, text/x-markdown;q=0.9, text/html;q=0.8, text/plain;q=0.7, */*;q=0.1",
     "text": "text/plain, text/markdown;q=0.9, text/html;q=0.8, */*;q=0.1",
@@ -50,63 +55,99 @@ class Fetched(NamedTuple):
 FetchEvent: TypeAlias = Fetched | Output
 
 
-class Fetcher:
+class Fetcher(Tool[FetchEvent]):
     def __init__(self, gate: Gate, policies: Policies, pool: KeeperPool, network: Network = SYSTEM) -> None:
-        self._gate = gate
-        self._policies = policies
+        super().__init__(gate, policies, Slots())
         self._network = network
         self._converter = Converter(pool)
-        self._calls = Calls()
 
     def fetch(self, call: Call, fetch: Fetch) -> AbstractContextManager[Reader[GateEvent | FetchEvent]]:
-        return self._calls.start(partial(self._fetch, call, fetch))
-
-    async def close(self) -> None:
-        await self._calls.close()
+        return self._start(partial(self._fetch, call, fetch))
 
     async def _fetch(self, call: Call, fetch: Fetch, outbox: Outbox[FetchEvent]) -> None:
+        limits = await self._limits(call)
+        limits = replace(limits, running=min(limits.running, _AT_ONCE))
+        timeout_ms = timeout_in_force(fetch.timeout_ms, limits.fetch_timeout_ms, limits.max_fetch_timeout_ms)
+        host, clock = Host(fetch.url.host, port=fetch.url.port), _Clock(outbox)
+        try:
+            async with clock.timeout:
+                clock.start("waiting for its turn", timeout_ms)
+                async with self._turn(call, host, clock.emit, limits) as admission:
+                    admit = _Admitter(self._gate, call, clock.emit, admission)
+                    content = await self._content(call, fetch, limits, admit, clock)
+                    # A slow client should get it all, but a stalled one must not keep the slot.
+                    clock.start("waiting for the client to read", limits.max_fetch_timeout_ms)
+                    for piece in content.pieces():
+                        await outbox.send(Output("stdout", piece))
+        except TimeoutError:
+            raise clock.error() from None
+
+    async def _content(
+        self, call: Call, fetch: Fetch, limits: Limits, admit: "_Admitter", clock: "_Clock"
+    ) -> Content:
         from shellgate_daemon.tools.web import Browser
 
-        limits = (await self._policies.current(call.workspace)).policy.settings.limits
-        timeout_ms = timeout_in_force(fetch.timeout_ms, limits.fetch_timeout_ms, limits.max_fetch_timeout_ms)
-        try:
-            async with asyncio.timeout(timeout_ms / 1000) as clock:
-                admit = _Admitter(self._gate, call, outbox.emit, clock)
-                accept = _ACCEPT[fetch.format]
-                browser = Browser(admit, self._network, accept, limits.fetch_bytes, limits.fetch_redirects)
-                page = await browser.get(fetch.url)
-                content_type = page.headers.get("content-type", "")
-                outbox.emit(Fetched(str(page.url), page.status, media_type(content_type)))
-                page.raise_for_status()
-                content = identify(page.body, content_type)
-                if content.is_html and fetch.format != "html":
-                    content = await self._converter.convert(
-                        content, str(page.url), fetch.format, call.id, limits
-                    )
-        except TimeoutError:
-            raise TooSlowError(
-                "TIMED_OUT",
-                f"The fetch timed out after {timeout_ms} ms. Try again, or raise timeout_ms.",
-            ) from None
-        for piece in content.pieces():
-            await outbox.send(Output("stdout", piece))
+        clock.stage = "waiting for the server"
+        browser = Browser(
+            admit, self._network, _ACCEPT[fetch.format], limits.fetch_bytes, limits.fetch_redirects
+        )
+        page = await browser.get(fetch.url)
+        content_type = page.headers.get("content-type", "")
+        clock.emit(Fetched(str(page.url), page.status, media_type(content_type)))
+        page.raise_for_status()
+        content = identify(page.body, content_type)
+        if not content.is_html or fetch.format == "html":
+            return content
+        clock.stage = "converting the page"
+        return await self._converter.convert(
+            content, str(page.url), fetch.format, call.id, limits, clock.left
+        )
+
+
+class _Clock:
+    """A fetch's timeout. Its events pass through here, so that it stands still while a person is asked."""
+
+    def __init__(self, outbox: Outbox[FetchEvent]) -> None:
+        self.timeout = asyncio.timeout(None)
+        self.stage = ""
+        self._outbox = outbox
+        self._now = asyncio.get_running_loop().time
+        self._allowed_ms = 0
+        self._saved = 0.0
+
+    @property
+    def left(self) -> float:
+        """In seconds."""
+        deadline = self.timeout.when()
+        return self._saved if deadline is None else deadline - self._now()
+
+    def start(self, stage: str, allowed_ms: int) -> None:
+        self.stage, self._allowed_ms = stage, allowed_ms
+        self.timeout.reschedule(self._now() + allowed_ms / 1000)
+
+    def emit(self, event: GateEvent | FetchEvent) -> None:
+        self._outbox.emit(event)
+        if isinstance(event, ApprovalPending):
+            self._saved = self.left
+            self.timeout.reschedule(None)
+        elif isinstance(event, ApprovalResolved):
+            self.timeout.reschedule(self._now() + self._saved)
+
+    def error(self) -> TooSlowError:
+        return TooSlowError(
+            "TIMED_OUT", f"The fetch timed out after {self._allowed_ms} ms, while {self.stage}."
+        )
 
 
 class _Admitter:
-    """Takes one fetch's hosts through the gate, with its clock stopped."""
+    """Takes one fetch's hosts and addresses through the gate. What was approved is not asked again."""
 
-    def __init__(self, gate: Gate, call: Call, emit: Emit, clock: asyncio.Timeout) -> None:
-        self._gate = gate
+    def __init__(self, gate: Gate, call: Call, emit: Emit, admission: Admission) -> None:
         self._call = call
         self._emit = emit
-        self._clock = clock
-        self._admission: Admission | None = None
+        self._admission = admission
+        # The guard first asks what was just settled, which `admit` neither announces nor records again.
+        self._ways = chain([gate.admit], repeat(gate.admit_midway))
 
     async def __call__(self, host: Host) -> None:
-        now, deadline = asyncio.get_running_loop().time, self._clock.when()
-        assert deadline is not None
-        left = deadline - now()
-        self._clock.reschedule(None)
-        admit = self._gate.admit_midway if self._admission else self._gate.admit
-        self._admission = await admit(self._call, Direct((host,)), self._emit, self._admission)
-        self._clock.reschedule(now() + left)
+        self._admission = await next(self._ways)(self._call, Direct((host,)), self._emit, self._admission)

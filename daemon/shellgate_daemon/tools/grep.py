@@ -3,7 +3,7 @@
 import asyncio
 import os
 import stat
-from collections.abc import Hashable
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
@@ -19,14 +19,14 @@ from shellgate_daemon.process.pool import KeeperPool
 from shellgate_daemon.process.process import Process
 from shellgate_daemon.process.slots import Slots
 from shellgate_daemon.process.streams import Wiring
-from shellgate_daemon.tools.calls import Calls, Outbox, timeout_in_force
+from shellgate_daemon.tools.calls import Outbox, Tool, timeout_in_force
 from shellgate_daemon.tools.pipes import output_of
 from shellgate_daemon.tools.ripgrep import Ripgrep
-from shellgate_daemon.tools.ripgrep_output import Line, LineParser, unreadable
+from shellgate_daemon.tools.ripgrep_output import Line, LineParser, complaint, unreadable
 from shellgate_daemon.tools.search import Search
 from shellgate_daemon.workspaces import is_within
 from shellgate_policy.actions import Read
-from shellgate_policy.decision import Ruling, Verdict
+from shellgate_policy.decision import Verdict
 from shellgate_policy.requests import Direct
 from shellgate_policy.settings import MIB
 
@@ -50,39 +50,32 @@ class Finished:
 GrepEvent: TypeAlias = Line | Skipped | Finished
 
 
-class Searcher:
+class Searcher(Tool[GrepEvent]):
     def __init__(
         self, gate: Gate, policies: Policies, pool: KeeperPool, slots: Slots, ripgrep: Ripgrep
     ) -> None:
-        self._gate = gate
-        self._policies = policies
+        super().__init__(gate, policies, slots)
         self._pool = pool
-        self._slots = slots
         self._ripgrep = ripgrep
-        self._calls = Calls()
 
-    def search(self, call: Call, search: Search) -> AbstractContextManager[Reader[GateEvent | GrepEvent]]:
-        return self._calls.start(partial(self._admit_and_search, call, search))
+    def search(
+        self, call: Call, search: Search, served: Sequence[str]
+    ) -> AbstractContextManager[Reader[GateEvent | GrepEvent]]:
+        """No ripgrep is taken from the `served` folders, of which the call's workspace may be a part."""
+        return self._start(partial(self._search, call, search, served))
 
-    async def close(self) -> None:
-        await self._calls.close()
-
-    async def _admit_and_search(self, call: Call, search: Search, outbox: Outbox[GrepEvent]) -> None:
-        limits = (await self._policies.current(call.workspace)).policy.settings.limits
+    async def _search(
+        self, call: Call, search: Search, served: Sequence[str], outbox: Outbox[GrepEvent]
+    ) -> None:
+        limits = await self._limits(call)
         timeout_ms = timeout_in_force(search.timeout_ms, limits.timeout_ms, limits.max_timeout_ms)
         path = os.path.join(call.cwd, os.path.expanduser(search.path)) if search.path else call.cwd
         # Not a recursive read, which one denied file below would refuse. `_View` decides on those.
-        question = Direct((Read(path),))
-        admission = await self._gate.admit(call, question, outbox.emit)
-        waited = await self._slots.acquire(limits)
-        try:
-            executable = await self._ripgrep.find(call.workspace)
-            if waited:
-                admission = await self._gate.admit(call, question, outbox.emit, admission)
+        async with self._turn(call, Read(path), outbox.emit, limits) as admission:
             view = _View(self._gate, call, admission, path)
             run = _Run(search, view, admission, outbox)
             job = Job(
-                executable,
+                await self._ripgrep.find(*served),
                 search.argv(view.target, run.max_matches),
                 {**admission.in_force.environ, MARKER: call.id},
                 view.folder,
@@ -92,8 +85,6 @@ class Searcher:
             )
             async with self._pool.spawn(job, Wiring()) as process:
                 await run.attend(process, timeout_ms)
-        finally:
-            self._slots.release()
         outbox.emit(run.finished)
 
 
@@ -103,35 +94,34 @@ class _View:
     def __init__(self, gate: Gate, call: Call, admission: Admission, path: str) -> None:
         self._gate = gate
         self._call = call
-        self._approved = {_cause(ruling) for ruling in admission.decision.rulings}
+        self._approved = {cause for ruling in admission.decision.rulings for cause in ruling.causes}
         self._last: tuple[str, str | None] = ("", None)
         self._is_folder = _is_folder(path)
-        self._spellings = (path, os.path.realpath(path))
-        folder, name = (self._spellings[1], "") if self._is_folder else os.path.split(self._spellings[1])
+        self._given, self._real = path, os.path.realpath(path)
+        folder, name = (self._real, "") if self._is_folder else os.path.split(self._real)
         self.folder, self.target = folder, "./" + name
 
     async def shown(self, found: str) -> str | None:
         """The caller's name for a path that ripgrep printed, or None if it must not appear."""
         if found != self._last[0]:
             below = found[2:] if self._is_folder else ""
-            paths = [os.path.join(root, below) if below else root for root in self._spellings]
-            self._last = found, self._name(*paths) if await self._may_read(paths) else None
+            given, real = (os.path.join(root, below) if below else root for root in (self._given, self._real))
+            self._last = found, self._name(given, real) if await self._may_read(given, real) else None
         return self._last[1]
 
-    async def _may_read(self, paths: list[str]) -> bool:
-        decision = await self._gate.check(self._call, Direct(tuple(map(Read, dict.fromkeys(paths)))))
-        return decision.verdict < Verdict.DENY and all(
-            ruling.verdict is Verdict.ALLOW or _cause(ruling) in self._approved for ruling in decision.rulings
+    async def _may_read(self, given: str, real: str) -> bool:
+        decision = await self._gate.check(self._call, Direct(tuple(map(Read, {given, real}))))
+        if decision.verdict is not Verdict.ESCALATE:
+            return decision.verdict is Verdict.ALLOW
+        # An approval covers the causes that it was asked for, and not where a link made since then leads.
+        return os.path.realpath(real) == real and all(
+            ruling.verdict is Verdict.ALLOW or (ruling.causes and ruling.causes <= self._approved)
+            for ruling in decision.rulings
         )
 
-    def _name(self, given: str, resolved: str) -> str:
-        path = resolved if os.pardir in given.split("/") else os.path.normpath(given)
+    def _name(self, given: str, real: str) -> str:
+        path = real if os.pardir in given.split("/") else os.path.normpath(given)
         return os.path.relpath(path, self._call.workspace) if is_within(path, self._call.workspace) else path
-
-
-def _cause(ruling: Ruling) -> Hashable:
-    """Approving a folder covers the files in it that escalate for the same cause, and no others."""
-    return ruling.verdict, ruling.layer, ruling.rule_id, ruling.file, ruling.line
 
 
 def _is_folder(path: str) -> bool:
@@ -151,7 +141,7 @@ class _Run:
 
     def __init__(self, search: Search, view: _View, admission: Admission, outbox: Outbox[GrepEvent]) -> None:
         limits = admission.in_force.policy.settings.limits
-        self.max_matches = search.max_matches or limits.grep_matches
+        self.max_matches = min(search.max_matches or limits.grep_matches, limits.grep_matches)
         self.finished = Finished()
         self._context_lines = search.context_lines
         self._view = view
@@ -209,9 +199,7 @@ class _Run:
             )
         code = os.waitstatus_to_exitcode(ended.wait_status)
         if code == _RIPGREP_ERROR and not self._last_match and not unreadable(self._stderr):
-            raise InvalidRequestError(
-                "BAD_PATTERN", self._stderr.decode(errors="replace").removeprefix("rg: ").strip()
-            )
+            raise InvalidRequestError("BAD_PATTERN", complaint(self._stderr))
         raise PreconditionError(
             "RIPGREP_FAILED",
             f"ripgrep ended early, with status {code}. Check that it is version 13 or later.",

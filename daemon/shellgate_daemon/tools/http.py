@@ -14,6 +14,9 @@ from shellgate_daemon.tools.urls import Url
 from shellgate_daemon.upstream import basic_login
 
 _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
+# OpenSSL's X509_V_ERR codes for a chain that ends at no trusted CA.
+_UNKNOWN_ISSUER = (2, 18, 19, 20, 21)
+_TLS_CAUSES = {"WRONG_VERSION_NUMBER": "that port does not speak TLS"}
 _READ_BYTES = 64 * 1024
 _MAX_HEAD_BYTES = 128 * 1024
 # The caller's timeout is the one that counts.
@@ -67,13 +70,15 @@ async def get(
         finally:
             writer.transport.abort()
     except ssl.SSLCertVerificationError as error:
-        raise PreconditionError(
-            "TLS_FAILED",
-            f"The TLS certificate of {url.authority} is not trusted: {error.verify_message.rstrip('.')}. "
-            "For a private CA, set SSL_CERT_FILE for the daemon.",
-        ) from error
+        message = (
+            f"The TLS certificate of {url.authority} is not trusted: {error.verify_message.rstrip('.')}."
+        )
+        if error.verify_code in _UNKNOWN_ISSUER:
+            message += " For a private CA, set SSL_CERT_FILE for the daemon."
+        raise PreconditionError("TLS_FAILED", message) from error
     except ssl.SSLError as error:
-        raise UnavailableError("TLS_FAILED", f"TLS with {url.authority} failed: {error.reason}.") from error
+        cause = _TLS_CAUSES.get(error.reason) or (error.reason or str(error)).replace("_", " ").lower()
+        raise UnavailableError("TLS_FAILED", f"TLS with {url.authority} failed: {cause}.") from error
     except OSError as error:
         cause = error.strerror or "it was closed"
         raise UnavailableError(

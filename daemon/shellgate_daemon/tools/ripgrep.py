@@ -8,14 +8,17 @@ import platform
 import shutil
 import stat
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from shellgate_daemon.errors import DaemonError, PreconditionError, UnavailableError
+from shellgate_daemon.files import without_waiting
 from shellgate_daemon.network import SYSTEM, Network, unguarded
 from shellgate_daemon.tools.urls import parse_url
 from shellgate_daemon.workspaces import is_within
+from shellgate_policy.locations import state_folder
 from shellgate_policy.settings import MIB
 
 _VERSION = "15.1.0"
@@ -64,15 +67,15 @@ class Ripgrep:
         self._release = (release or platform_release()) if download else None
         self._network = network
         self._installing = asyncio.Lock()
-        self._program_sha256 = ""
+        self._unpacked = ""
 
-    async def find(self, workspace: str) -> str:
-        """The path of a ripgrep that no command in this workspace has put there."""
+    async def find(self, *workspaces: str) -> str:
+        """The path of a ripgrep that no command in these workspaces has put there."""
         if self._configured:
             if path := shutil.which(self._configured):
                 return os.path.abspath(path)
             raise PreconditionError("NO_RIPGREP", f"{self._configured} is not a program. {_REMEDY}")
-        if path := _installed(workspace):
+        if path := _installed(workspaces):
             return path
         if self._release is None:
             raise PreconditionError(
@@ -80,39 +83,38 @@ class Ripgrep:
                 f"ripgrep is missing, and its download is off or not for this platform. {_REMEDY}",
             )
         try:
-            async with self._installing:
-                return str(await self._cached(self._release))
+            # The time includes the wait for another call's download, or each would add its own.
+            async with asyncio.timeout(_DOWNLOAD_SECONDS), self._installing:
+                if not os.access(self._unpacked, os.X_OK):
+                    self._unpacked = await self._unpack(self._release)
+        except TimeoutError:
+            raise _download_failed(f"It took over {_DOWNLOAD_SECONDS} s.") from None
         except OSError as error:
-            raise PreconditionError("NO_RIPGREP", f"Cannot cache ripgrep: {error}. {_REMEDY}") from error
+            raise PreconditionError("NO_RIPGREP", f"Cannot store ripgrep: {error}. {_REMEDY}") from error
+        return self._unpacked
 
-    async def _cached(self, release: Release) -> Path:
-        """Commands can write to the cache. So the archive stays too, as the proof of what `rg` must be."""
+    async def _unpack(self, release: Release) -> str:
+        """Commands can write to the cache. So it holds only the archive, which is checked as it is read."""
         from platformdirs import user_cache_path
 
-        folder = user_cache_path("shellgate") / release.name
-        program, archive = folder / "rg", folder / "release.tar.gz"
-        intact = await asyncio.to_thread(_intact, program, self._program_sha256)
-        if intact and os.access(program, os.X_OK):
-            return program
+        archive = user_cache_path("shellgate") / f"{release.name}.tar.gz"
         packed = await asyncio.to_thread(_intact, archive, release.sha256)
         if packed is None:
             packed = await self._download(release)
             await asyncio.to_thread(_install, archive, packed, 0o600)
-        self._program_sha256 = await asyncio.to_thread(_unpack, packed, f"{release.name}/rg", program)
-        return program
+        program = Path(state_folder(), release.name, "rg")
+        await asyncio.to_thread(_extract, packed, f"{release.name}/rg", program)
+        return str(program)
 
     async def _download(self, release: Release) -> bytes:
         from shellgate_daemon.tools.web import Browser
 
         browser = Browser(unguarded, self._network, "*/*", _MAX_BYTES, _MAX_REDIRECTS)
         try:
-            async with asyncio.timeout(_DOWNLOAD_SECONDS):
-                page = await browser.get(parse_url(release.url))
+            page = await browser.get(parse_url(release.url))
             page.raise_for_status()
-        except (DaemonError, TimeoutError) as error:
-            raise UnavailableError(
-                "DOWNLOAD_FAILED", f"Cannot download ripgrep. {str(error) or 'It took too long.'} {_REMEDY}"
-            ) from error
+        except DaemonError as error:
+            raise _download_failed(str(error)) from error
         if await asyncio.to_thread(_sha256, page.body) != release.sha256:
             raise PreconditionError(
                 "BAD_CHECKSUM",
@@ -121,12 +123,16 @@ class Ripgrep:
         return page.body
 
 
-def _installed(workspace: str) -> str | None:
+def _download_failed(cause: str) -> UnavailableError:
+    return UnavailableError("DOWNLOAD_FAILED", f"Cannot download ripgrep. {cause} {_REMEDY}")
+
+
+def _installed(workspaces: Sequence[str]) -> str | None:
     """PATH often leads into the workspace (.venv/bin), where an allowed write could plant an `rg`."""
     for folder in filter(os.path.isabs, os.get_exec_path()):
         if path := shutil.which("rg", path=folder):
             places = (os.path.realpath(folder), os.path.realpath(path))
-            if workspace == "/" or not any(is_within(place, workspace) for place in places):
+            if not any(is_within(place, root) for place in places for root in workspaces if root != "/"):
                 return path
     return None
 
@@ -136,27 +142,25 @@ def _sha256(data: bytes) -> str:
 
 
 def _intact(path: Path, sha256: str) -> bytes | None:
-    with suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
+    with suppress(OSError), open(path, "rb", opener=without_waiting) as file:
         if stat.S_ISREG(os.fstat(file.fileno()).st_mode) and _sha256(data := file.read(_MAX_BYTES)) == sha256:
             return data
     return None
 
 
-def _unpack(packed: bytes, member: str, program: Path) -> str:
-    """Returns the program's SHA-256."""
+def _extract(packed: bytes, member: str, program: Path) -> None:
     import tarfile
 
     with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
         file = archive.extractfile(member)
         assert file is not None
-        content = file.read()
-    _install(program, content, 0o700)
-    return _sha256(content)
+        _install(program, file.read(), 0o700)
 
 
 def _install(path: Path, content: bytes, mode: int) -> None:
     """Atomic, so another daemon that does the same at the same time does no harm."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    for folder in (path.parent.parent, path.parent):
+        folder.mkdir(0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         draft = Path(scratch, path.name)
         draft.write_bytes(content)

@@ -78,6 +78,11 @@ def _decode(form: bytes, content: bytes) -> bytes:
     return str(text).encode()
 
 
+def complaint(stderr: bytes) -> str:
+    """Why ripgrep would not search, without its advice to use flags that a caller cannot give."""
+    return stderr.decode(errors="replace").removeprefix("rg: ").partition("\n\nConsider enabling")[0].strip()
+
+
 def unreadable(stderr: bytes) -> list[tuple[str, str]]:
     """Paths with their causes. Other complaints are left out, as nothing tells which file they give away."""
     return [(os.fsdecode(path), cause.decode(errors="replace")) for path, cause in _COMPLAINT.findall(stderr)]

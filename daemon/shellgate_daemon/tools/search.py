@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from shellgate_daemon.errors import InvalidRequestError
 
 _TEXT_LIMITS = {"pattern": 30_000, "path": 4096, "include": 4096}
-_NUMBER_LIMITS = {"context_lines": 100, "max_matches": 100_000}
+_MAX_CONTEXT_LINES = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,9 +31,11 @@ class Search:
                 raise InvalidRequestError(
                     f"BAD_{name.upper()}", f"The {name} must be at most {limit} characters, with no NUL."
                 )
-        for name, limit in _NUMBER_LIMITS.items():
-            if (number := getattr(self, name)) > limit:
-                raise InvalidRequestError(f"BAD_{name.upper()}", f"{name} is {number}; the limit is {limit}.")
+        if self.context_lines > _MAX_CONTEXT_LINES:
+            raise InvalidRequestError(
+                "BAD_CONTEXT_LINES",
+                f"context_lines is {self.context_lines}; the limit is {_MAX_CONTEXT_LINES}.",
+            )
 
     def __str__(self) -> str:
         """As approvers and the audit log see it."""

@@ -1,13 +1,18 @@
 """Types, character sets, and the conversion of HTML."""
 
 import codecs
+import math
 
 import pytest
 
+from shellgate_daemon.tools import markup
 from shellgate_daemon.tools.content import identify
-from shellgate_daemon.tools.markup import convert
 
 URL = "https://docs.example/guide/start.html"
+
+
+def convert(html, format, deadline=math.inf):
+    return markup.convert(html, URL, format, deadline)
 
 
 @pytest.mark.parametrize(
@@ -62,12 +67,15 @@ def test_html_is_recognised_only_where_no_type_is_given():
         ("<ul><li>a<li>b</ul>", "- a\n- b"),
         ("<ol start=²><li>a</ol>", "a"),
         ("<header>a</header><main>b</main>", "a\n\nb"),
+        ("<title>T</title><main>a</main>", "a"),
+        ("<p>a<embed src=x><wbr>b<br>c</p></body></html>d", "ab  \nc\n\nd"),
+        ("<span>&lt;b&gt;a</span> <a href='?b&amp;lt;\"'>c</a>", f'<b>a [c]({URL}?b&lt;")'),
         ("<div>" * 3000 + "deep" + "</div>" * 3000 + "<p>after", "deep\n\nafter"),
     ],
     ids=lambda value: value[:30],
 )
 def test_markdown(html, markdown):
-    assert convert(html, URL, "markdown") == markdown + "\n"
+    assert convert(html, "markdown") == markdown + "\n"
 
 
 def test_text():
@@ -75,8 +83,15 @@ def test_text():
         "<h1>A</h1>\n<p>one <b>two</b>s\n three<br>four<script>x</script></p>"
         "<pre>  a\n   b</pre><table><tr><td>1<td>2<tr><td>3<td>4</table>"
     )
-    assert convert(html, URL, "text") == "A\n\none twos three\nfour\n\n  a\n   b\n\n1\t2\n3\t4\n"
+    assert convert(html, "text") == "A\n\none twos three\nfour\n\n  a\n   b\n\n1\t2\n3\t4\n"
+
+
+def test_markdown_that_would_take_too_long_gives_way_to_text(monkeypatch):
+    assert convert("<h1>a</h1>", "markdown", deadline=0) == "a\n"
+    monkeypatch.setattr(markup, "_MAX_MARKDOWN_TAGS", 1)
+    assert convert("<h1><span>a</span></h1>", "markdown") == "# a\n"
+    assert convert("<h1><b>a</b></h1>", "markdown") == "a\n"
 
 
 def test_an_empty_page_gives_nothing():
-    assert convert("", URL, "markdown") == convert("<p> ", URL, "text") == ""
+    assert convert("", "markdown") == convert("<p> ", "text") == ""

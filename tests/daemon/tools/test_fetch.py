@@ -10,6 +10,7 @@ import pytest
 
 from shellgate import RefusedError, ShellgateError
 from tests.support.daemon import ALLOW_ALL
+from tests.support.docs import ROOT, run_page
 from tests.support.waiting import next_event, wait_until
 from tests.support.website import Stall, Website, answer, raw, redirect
 
@@ -163,8 +164,41 @@ def test_a_login_stays_with_its_server_and_cookies_are_not_kept(fetch, site):
 @pytest.mark.parametrize("start", [OK + b"A: ", OK + b"\r\n"])
 def test_the_timeout_ends_a_slow_drip(fetch, site, start):
     drip = Stall(start, b"x")
-    assert failure(fetch, site.serve(drip), timeout_ms=300).code is grpc.StatusCode.DEADLINE_EXCEEDED
+    error = failure(fetch, site.serve(drip), timeout_ms=300)
+    assert (error.code.name, "waiting for the server" in str(error)) == ("DEADLINE_EXCEEDED", True)
     assert drip.left.wait(30)
+
+
+def test_fetches_take_turns_and_the_wait_counts(fetch, daemon, site):
+    daemon.set_policy(LOOPBACK | {"limits": {"running": 1, "queued": 1}})
+    quick = site.serve(answer("ok"), "/quick")
+    with daemon.client.fetch(site.serve(stall := Stall())):
+        assert stall.reached.wait(30)
+        assert "waiting for its turn" in str(failure(fetch, quick, timeout_ms=50))
+        next_event(waiting := daemon.client.fetch(quick), "decision")
+        assert failure(fetch, quick).reason == "QUEUE_FULL"
+        assert len(site.requests) == 1
+    assert waiting.collect().text == "ok"
+
+
+def test_each_hop_is_audited_once(fetch, daemon, site):
+    site.serve(answer("ok"), "/next")
+    first, *_ = daemon.client.fetch(site.serve(redirect("/next")))
+    records = daemon.client.list_records(execution_id=first.execution_id).records
+    assert [record.tool for record in records] == ["fetch"] * 2
+
+
+def test_a_port_without_tls_is_named_as_such(fetch, site):
+    site.RequestHandlerClass = lambda connection, *_: (connection.recv(4096), connection.sendall(OK))
+    assert "does not speak TLS" in str(failure(fetch, site.url.replace("http", "https")))
+
+
+def test_the_examples_in_the_docs(fetch, daemon, site):
+    site.serve(answer("<h1>Guide</h1>", content_type="text/html"), "/guide")
+    site.serve(answer(b"\xff", content_type="image/png"), "/logo.png")
+    markdown, text = sorted(run_page(ROOT / "docs/fetch.md", daemon.home, {"SITE": site.url}).values())
+    assert (markdown, text) == ("# Guide\n", f"{site.url}/guide text/html Guide\n\n")
+    assert (daemon.workspace / "logo.png").read_bytes() == b"\xff"
 
 
 def test_cancelling_hangs_up(fetch, daemon, site):
@@ -175,7 +209,7 @@ def test_cancelling_hangs_up(fetch, daemon, site):
 
 
 def test_a_long_conversion_holds_up_nothing_and_is_killed_on_cancel(fetch, daemon, site):
-    heavy = answer("<p><b>a</b>" * 450_000, content_type="text/html")
+    heavy = answer("<p><b>a</b>" * 120_000, content_type="text/html")
     with daemon.client.fetch(site.serve(heavy, "/heavy")):
         wait_until(lambda: converters(daemon), "the conversion")
         assert fetch(site.serve(answer("quick"))).text == "quick"

@@ -50,14 +50,18 @@ async def fetcher(home, internet):
             yield Fetcher(gate, policies, None, internet.network)
 
 
+def start(fetcher, home, url):
+    call = Call("fetch", url, "me", str(home.workspace), str(home.workspace), fail_on_escalate=True)
+    return fetcher.fetch(call, Fetch(parse_url(url)))
+
+
 @pytest.fixture
 def fetch(home, fetcher):
     async def fetch(url):
         """The text, or the error's reason after what was blocked."""
-        call = Call("fetch", url, "me", str(home.workspace), str(home.workspace), fail_on_escalate=True)
         story = ""
         try:
-            with fetcher.fetch(call, Fetch(parse_url(url))) as entries:
+            with start(fetcher, home, url) as entries:
                 async for entry in entries:
                     match entry.event:
                         case Output(content=text):
@@ -126,6 +130,19 @@ async def test_a_proxy_forwards_http_and_tunnels_https(fetch, site, internet, tm
     assert [request.method for request in site.requests] == ["GET", "CONNECT"]
     logins = ["proxy-authorization" in request.headers for request in site.requests + far.requests]
     assert logins == [True, True, False]
+
+
+async def test_a_stalled_client_loses_its_turn(fetch, fetcher, site, home):
+    site.serve(answer(bytes(1 << 20)), "/large")
+    site.serve(answer("ok"))
+    home.write_policy({"rules": RULES, "limits": {"running": 1, "max_fetch_timeout_ms": 1500}})
+    with start(fetcher, home, "http://a.example/large") as stalled:
+        await anext(stalled)
+        home.write_policy({"rules": RULES, "limits": {"running": 1}})
+        assert await fetch("http://a.example/") == "ok"
+        with pytest.raises(DaemonError, match="waiting for the client"):
+            async for _ in stalled:
+                pass
 
 
 async def test_closing_stops_what_is_under_way(fetch, fetcher, site):

@@ -9,6 +9,7 @@ import pytest
 
 from shellgate import RefusedError, ShellgateError
 from tests.support.daemon import ALLOW_ALL, Daemon
+from tests.support.docs import ROOT, run_page
 from tests.support.programs import require
 from tests.support.waiting import next_event, wait_until
 
@@ -39,9 +40,9 @@ def found(daemon, pattern, **options):
     return sorted(f"{line.path}:{line.line_number}:{line.line}" for line in matches)
 
 
-def approve(daemon, stream):
+def approve(daemon, stream, **options):
     daemon.client.resolve_approval(
-        next_event(stream, "approval_pending").approval_pending.approval_id, approve=True
+        next_event(stream, "approval_pending").approval_pending.approval_id, approve=True, **options
     )
 
 
@@ -55,10 +56,11 @@ def searching(daemon):
     return any(map(is_ripgrep, daemon.descendants()))
 
 
-def flood(daemon, **options):
+def flood(daemon, running=256, **options):
     """A search with far more output than fits between ripgrep and a client that does not read."""
     write(daemon.workspace, {"big": ("a" + "-" * 999 + "\n") * 30_000})
-    stream = daemon.client.grep("a", max_matches=100_000, **options)
+    daemon.set_policy(ALLOW_ALL | {"limits": {"grep_matches": 100_000, "running": running}})
+    stream = daemon.client.grep("a", **options)
     next_event(stream, "decision")
     return stream
 
@@ -129,6 +131,14 @@ def test_limits_come_from_the_policy_and_leave_no_stray_context(daemon):
     assert (lines, result.truncated) == ([("hit ", True), ("next", False)], True)
 
 
+@pytest.mark.parametrize(("asked", "given"), [(1, 1), (1_000_000, 2)])
+def test_a_request_can_only_lower_the_policys_limit(daemon, asked, given):
+    daemon.set_policy(ALLOW_ALL | {"limits": {"grep_matches": 2}})
+    write(daemon.workspace, {"a": "hit\n" * 3})
+    result = daemon.client.grep("hit", max_matches=asked).collect()
+    assert (len(result.matches), result.truncated) == (given, True)
+
+
 def test_a_huge_line_costs_the_daemon_no_memory(daemon):
     write(daemon.workspace, {"a": b"\n" + b"x" * 40_000_000 + b"hit\nhit\n"})
     process = psutil.Process(daemon.process.pid)
@@ -143,6 +153,8 @@ def test_a_huge_line_costs_the_daemon_no_memory(daemon):
     ("pattern", "options", "code", "message"),
     [
         ("(", {}, "INVALID_ARGUMENT", "unclosed group"),
+        ("a\\nb", {}, "INVALID_ARGUMENT", "not allowed in a regex$"),
+        ("(?=a)", {}, "INVALID_ARGUMENT", "not supported$"),
         ("a", {"include": "["}, "INVALID_ARGUMENT", "glob"),
         ("", {}, "INVALID_ARGUMENT", "empty"),
         ("a\0", {}, "INVALID_ARGUMENT", "NUL"),
@@ -196,14 +208,24 @@ def test_a_file_that_escalates_can_be_asked_for_by_name(daemon):
     assert ([line.path for line in result.matches], result.timed_out) == (["b.private"], False)
 
 
-def test_approving_a_folder_does_not_approve_the_guarded_files_in_it(daemon, home):
+@pytest.mark.parametrize("scope", ["once", "session"])
+def test_approving_a_folder_does_not_approve_the_guarded_files_in_it(daemon, home, scope):
     daemon.set_policy(GUARDED)
     write(home.workspace, dict.fromkeys(["open", "a.pem", "b.private"], "hit"))
     with pytest.raises(RefusedError):
         found(daemon, "hit", path=home.workspace, fail_on_escalate=True)
-    stream = daemon.client.grep("hit", path=home.workspace)
-    approve(daemon, stream)
+    stream = daemon.client.grep("hit", path=home.workspace, session_id=home.path.name)
+    approve(daemon, stream, scope=scope)
     assert [line.path for line in stream.collect().matches] == [str(home.workspace / "open")]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_approving_one_rule_does_not_approve_a_second(daemon, order):
+    rules = [{"decision": "escalate", "read": glob} for glob in ["notes", "*.private"][::order]]
+    daemon.set_policy({"rules": rules})
+    write(daemon.workspace, dict.fromkeys(["notes/open", "notes/b.private"], "hit"))
+    approve(daemon, stream := daemon.client.grep("hit", path="notes"))
+    assert [line.path for line in stream.collect().matches] == ["notes/open"]
 
 
 def test_unreadable_files_are_reported_and_no_config_is_read(home):
@@ -220,6 +242,13 @@ def test_unreadable_files_are_reported_and_no_config_is_read(home):
     assert alone.skipped == ["shut: Permission denied"]
 
 
+def test_a_narrower_workspace_does_not_let_in_a_ripgrep_from_the_served_one(home):
+    write(home.workspace, {"bin/rg": "#!/bin/sh\n", "part/a": "hit"})
+    (home.workspace / "bin/rg").chmod(0o755)
+    with Daemon(home=home, env={"PATH": f"{home.workspace}/bin:{home.env['PATH']}"}) as daemon:
+        assert found(daemon, "hit", workspace=home.workspace / "part") == ["a:1:hit"]
+
+
 def test_a_slow_client_holds_ripgrep_up_and_leaving_kills_it(daemon):
     with flood(daemon) as stream:
         next_event(stream, "match")
@@ -228,11 +257,16 @@ def test_a_slow_client_holds_ripgrep_up_and_leaving_kills_it(daemon):
 
 
 def test_the_timeout_frees_the_slot_of_a_stalled_client(daemon):
-    daemon.set_policy(ALLOW_ALL | {"limits": {"running": 1}})
-    with flood(daemon, timeout_ms=300) as stream:
+    with flood(daemon, running=1, timeout_ms=300) as stream:
         assert found(daemon, "nothing") == []
         assert not searching(daemon)
         assert stream.collect().timed_out
+
+
+def test_the_examples_in_the_docs(daemon):
+    write(daemon.workspace, {"src/a.py": "def a_test(): ...  # --force", "b.ts": "// TODO"})
+    printed = "".join(run_page(ROOT / "docs/grep.md", daemon.home).values())
+    assert printed.count("src/a.py:1:") == 2 and "b.ts 1 // TODO" in printed
 
 
 def test_a_search_is_audited(daemon):

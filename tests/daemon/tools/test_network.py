@@ -1,12 +1,14 @@
 """The address guard, on a made-up internet."""
 
 import asyncio
+import socket
+import threading
 
 import pytest
 
 from shellgate_daemon import network
 from shellgate_daemon.errors import DaemonError, InvalidRequestError, RefusedError
-from shellgate_daemon.network import Network, canonical_host, open_connection, open_route
+from shellgate_daemon.network import SYSTEM, Network, canonical_host, open_connection, open_route
 from shellgate_daemon.upstream import Proxy, proxy_for
 from shellgate_policy.actions import Host
 from tests.support.website import PUBLIC, FakeInternet, answer, raw
@@ -44,11 +46,35 @@ def test_a_host_has_one_spelling(spelling, canonical):
 
 
 @pytest.mark.parametrize(
-    "host", ["", "a..b", "a b", "a\r\nb", "a\n", "a\0", "a/b", "a:80", "256.1.1.1", "1.2.3.4.5", "a." * 200]
+    "host",
+    ["", "a..b", "a b", "a\r\nb", "a\n", "a\0", "a/b", "a:80", "256.1.1.1", "1.2.3.4.5", "a." * 200, "[é"],
 )
 def test_what_is_no_host_is_refused(host):
     with pytest.raises(InvalidRequestError):
         canonical_host(host)
+
+
+def test_a_long_name_is_refused_and_not_cut():
+    with pytest.raises(InvalidRequestError):
+        canonical_host("a.example" + "\N{SOFT HYPHEN}" * 2000 + ".other.example")
+
+
+async def test_slow_look_ups_hold_up_nothing_else(monkeypatch):
+    answered = threading.Event()
+
+    def getaddrinfo(name, port, **_):
+        if name == "slow.example":
+            answered.wait(30)
+        return [(0, 0, 0, "", (PUBLIC, port))]
+
+    monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
+    slow = asyncio.gather(*(SYSTEM.resolve("slow.example", 80) for _ in range(40)))
+    try:
+        others = asyncio.gather(SYSTEM.resolve("a.example", 80), asyncio.to_thread(int))
+        assert await asyncio.wait_for(others, 10) == [[PUBLIC], 0]
+    finally:
+        answered.set()
+        await slow
 
 
 async def test_a_refused_name_is_never_looked_up():

@@ -11,7 +11,8 @@ import pytest
 
 from shellgate_daemon.errors import DaemonError
 from shellgate_daemon.tools.ripgrep import Release, Ripgrep
-from tests.support.website import FakeInternet, answer, redirect
+from shellgate_policy.locations import state_folder
+from tests.support.website import FakeInternet, Stall, answer, redirect
 
 PROGRAM = b"#!/bin/sh\n"
 
@@ -22,6 +23,7 @@ def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     return tmp_path / "cache"
 
 
@@ -54,27 +56,36 @@ async def test_it_is_downloaded_once(ripgrep, site, cache):
     first = ripgrep()
     paths = {*await asyncio.gather(first.find("/w"), first.find("/w")), await ripgrep().find("/w")}
     (program,) = map(Path, paths)
-    assert program.is_relative_to(cache) and os.access(program, os.X_OK)
+    assert program.is_relative_to(state_folder()) and os.access(program, os.X_OK)
+    assert os.stat(state_folder()).st_mode & 0o077 == 0
+    assert os.listdir(cache / "shellgate") == ["ripgrep-test.tar.gz"]
     assert (program.read_bytes(), downloads(site)) == (PROGRAM, 1)
 
 
 async def test_daemons_may_download_at_the_same_time(ripgrep):
     (program,) = map(Path, set(await asyncio.gather(*(ripgrep().find("/w") for _ in range(4)))))
     assert program.read_bytes() == PROGRAM
-    assert sorted(os.listdir(program.parent)) == ["release.tar.gz", "rg"]
+    assert os.listdir(program.parent) == ["rg"]
 
 
 @pytest.mark.parametrize("replace", [lambda path: path.write_text("changed"), os.mkfifo])
-@pytest.mark.parametrize("names", [["rg"], ["rg", "release.tar.gz"]])
-async def test_a_changed_cache_is_repaired(ripgrep, site, replace, names):
+async def test_a_changed_cache_is_repaired(ripgrep, site, cache, replace):
     finder = ripgrep()
-    program = Path(await finder.find("/w"))
-    for name in names:
-        program.with_name(name).unlink()
-        replace(program.with_name(name))
-        program.with_name(name).chmod(0o700)
+    os.unlink(await finder.find("/w"))
+    (archive,) = (cache / "shellgate").iterdir()
+    archive.unlink()
+    replace(archive)
     assert Path(await finder.find("/w")).read_bytes() == PROGRAM
-    assert downloads(site) == len(names)
+    assert downloads(site) == 2
+
+
+async def test_calls_that_wait_for_a_stalled_download_give_up_with_it(ripgrep, site, monkeypatch):
+    monkeypatch.setattr("shellgate_daemon.tools.ripgrep._DOWNLOAD_SECONDS", 0.2)
+    site.serve(Stall(), "/asset")
+    finder = ripgrep()
+    errors = await asyncio.gather(*(finder.find("/w") for _ in range(20)), return_exceptions=True)
+    assert {error.reason for error in errors} == {"DOWNLOAD_FAILED"}
+    assert downloads(site) < 20
 
 
 @pytest.mark.parametrize(
@@ -102,10 +113,10 @@ async def test_there_is_no_download_unless_it_is_wanted(ripgrep, site, options):
     assert site.requests == []
 
 
-async def test_an_installed_one_is_used_unless_it_is_in_the_workspace(ripgrep, tmp_path, cache):
+async def test_an_installed_one_is_used_unless_it_is_in_a_workspace(ripgrep, tmp_path):
     installed = tmp_path / "bin/rg"
     installed.parent.mkdir()
     installed.touch(0o755)
     assert await ripgrep().find("/w") == str(installed)
     assert await ripgrep(str(installed)).find(str(tmp_path)) == str(installed)
-    assert Path(await ripgrep().find(str(tmp_path))).is_relative_to(cache)
+    assert Path(await ripgrep().find("/w", str(tmp_path))).is_relative_to(state_folder())

@@ -31,10 +31,11 @@ def grep(
         bool, typer.Option("--fixed-strings", "-F", help="Take the pattern as plain text.")
     ] = False,
     context: Annotated[
-        int, typer.Option("--context", "-C", metavar="N", min=0, max=_MAX_UINT32, help="Lines around each.")
+        int,
+        typer.Option("--context", "-C", metavar="N", min=0, max=_MAX_UINT32, help="Lines around each match."),
     ] = 0,
     max_matches: Annotated[
-        int | None, typer.Option(metavar="N", min=1, max=_MAX_UINT32, help="By default, the policy's.")
+        int | None, typer.Option(metavar="N", min=1, max=_MAX_UINT32, help="Stop before the policy's limit.")
     ] = None,
     timeout: Timeout = None,
     session_id: SessionId = "",
@@ -76,7 +77,9 @@ def _show(event: "GrepResponse") -> None:
         case "finished" if event.finished.timed_out:
             note("timed out; there may be more matches")
         case "finished" if event.finished.truncated:
-            note(f"there are more than {event.finished.matches} matches; narrow it or raise --max-matches")
+            note(
+                f"there are more than {event.finished.matches} matches; narrow the pattern, path or --include"
+            )
 
 
 def _show_line(line: "Line", separator: str) -> None:

@@ -65,7 +65,7 @@ class GrepRequest(_message.Message):
     context_lines: _builtins.int
     """Also send this many lines before and after each match. At most 100."""
     max_matches: _builtins.int
-    """Zero takes the policy's default. At most 100,000."""
+    """Stop after this many. Zero, or more than the policy's `limits.grep_matches`, takes that limit."""
     working_dir: _builtins.str
     """Absolute or relative to the workspace. By default, the workspace."""
     def __init__(

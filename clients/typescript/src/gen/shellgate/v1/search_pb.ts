@@ -108,7 +108,7 @@ export type GrepRequest = Message<"shellgate.v1.GrepRequest"> & {
   contextLines: number;
 
   /**
-   * Zero takes the policy's default. At most 100,000.
+   * Stop after this many. Zero, or more than the policy's `limits.grep_matches`, takes that limit.
    *
    * @generated from field: uint32 max_matches = 13;
    */
