@@ -21,6 +21,8 @@ class Config:
 
     workspaces: tuple[str, ...]
     socket: str
+    other_sockets: tuple[str, ...] = ()
+    """Those of the further workspaces, where their clients look."""
     config_file: str | None = None
     policy: str | None = None
     managed_policy: str | None = None
@@ -45,9 +47,14 @@ class Config:
             raise StartupError("--client-role has no effect without --client-ca.")
 
     @property
+    def sockets(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((self.socket, *self.other_sockets)))
+
+    @property
     def protected(self) -> tuple[str, ...]:
         """What no command may read or write."""
         named = (self.config_file, self.subscription, self.tls_key, self.client_ca)
         exporters_keys = (os.environ.get(f"OTEL_EXPORTER_OTLP_{kind}CLIENT_KEY") for kind in ("", "LOGS_"))
-        own = (self.state_dir, self.socket, self.socket + ".lock", MACHINE_SUBSCRIPTION)
+        sockets = (path + suffix for path in self.sockets for suffix in ("", ".lock"))
+        own = (self.state_dir, *sockets, MACHINE_SUBSCRIPTION)
         return *own, *filter(None, (*named, *exporters_keys))

@@ -37,11 +37,12 @@ class Addresses(NamedTuple):
 @asynccontextmanager
 async def serving(config: Config) -> AsyncIterator[Addresses]:
     """Serves for the length of the block. Raises StartupError if it cannot."""
-    address, tcp, listener = "unix://" + quote(config.socket), None, _listener(config)
+    address, tcp, listener = _address(config.socket), None, _listener(config)
     async with AsyncExitStack() as stack:
-        stack.enter_context(claim(config.socket))
+        for socket in config.sockets:
+            stack.enter_context(claim(socket))
         parts = await stack.enter_async_context(assemble(config))
-        servers = [await _bind_socket(parts, address)]
+        servers = [await _bind_sockets(parts, config.sockets)]
         stack.push_async_callback(_stop, parts, servers)
         if listener:
             server, tcp = await listener.bind(parts.servicers)
@@ -62,14 +63,19 @@ def _listener(config: Config) -> "Listener | None":
     return Listener(config.listen, config)
 
 
-async def _bind_socket(parts: Parts, address: str) -> grpc.aio.Server:
+def _address(socket: str) -> str:
+    return "unix://" + quote(socket)
+
+
+async def _bind_sockets(parts: Parts, sockets: tuple[str, ...]) -> grpc.aio.Server:
     user = local_user()
     server = await build_server(parts.servicers, AccessControl(lambda _: user))
-    try:
-        with owner_only():
-            server.add_insecure_port(address)
-    except RuntimeError as error:
-        raise StartupError(f"Cannot listen on {address}.") from error
+    for address in map(_address, sockets):
+        try:
+            with owner_only():
+                server.add_insecure_port(address)
+        except RuntimeError as error:
+            raise StartupError(f"Cannot listen on {address}.") from error
     return server
 
 

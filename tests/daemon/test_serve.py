@@ -97,3 +97,10 @@ def test_a_project_file_that_appears_also_binds_folders_below_it(daemon):
     (daemon.workspace / ".shellgate.yaml").write_text(json.dumps({"version": 1, "rules": NO_LS["rules"]}))
     assert daemon.client.check("ls", workspace=daemon.workspace / "sub").verdict == VERDICT_DENY
     assert "project" in [document.layer for document in daemon.client.get_policy().documents]
+
+
+def test_each_served_workspace_finds_the_daemon(home):
+    second = home.path / "second"
+    second.mkdir()
+    with Daemon(NO_LS, "--workspace", home.workspace, "--workspace", second, home=home):
+        assert home.shellgate("run", "ls", cwd=second).returncode == 126

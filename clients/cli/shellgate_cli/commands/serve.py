@@ -1,6 +1,7 @@
 """`shellgate serve`. Its parameters also define the keys of the config file."""
 
 import asyncio
+import gc
 import os
 import shlex
 import signal
@@ -78,7 +79,7 @@ def serve(
     subscription: Annotated[
         str | None, _path("FILE", "Names a signed bundle to follow, besides the machine's own.")
     ] = None,
-    socket: Annotated[str | None, _path("PATH", "By default, the workspace's own.")] = None,
+    socket: Annotated[str | None, _path("PATH", "By default, each workspace's own.")] = None,
     state_dir: Annotated[str | None, _path("DIR", "For the audit log, grants, tokens and bundles.")] = None,
     listen: Annotated[
         Endpoint | None, _address("Also serve here. Needs TLS, and --client-ca or a token.", _TCP)
@@ -122,10 +123,14 @@ def serve(
 
     logs.configure(log_level)
     workspaces = tuple(workspace or [os.getcwd()])
+    sockets = (
+        [socket] if socket else [unquote(default_address(w).removeprefix("unix://")) for w in workspaces]
+    )
     try:
         settings = Config(
             workspaces=workspaces,
-            socket=socket or unquote(default_address(workspaces[0]).removeprefix("unix://")),
+            socket=sockets[0],
+            other_sockets=tuple(sockets[1:]),
             config_file=config,
             policy=policy,
             managed_policy=managed_policy,
@@ -155,6 +160,8 @@ async def _serve(config: "Config") -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with serving(config) as addresses:
+        # What has been loaded stays, and walking it would stall commands at each full collection.
+        gc.freeze()
         print(_banner(addresses), flush=True)
         _tell_systemd_ready()
         await stop.wait()
