@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 
 from shellgate_policy.budget import Budget, OverBudgetError
@@ -60,6 +61,8 @@ class Worker:
         finally:
             theirs.close()
             os.close(lifeline)
+        # One that is killed while idle would stay a zombie until it was next wanted.
+        threading.Thread(target=self._process.wait, name="judge-reaper", daemon=True).start()
 
     def ask(self, policy: Policy, request: Request, context: Context, seconds: float) -> Decision:
         self._usable = False

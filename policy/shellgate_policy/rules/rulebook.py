@@ -7,7 +7,8 @@ from shellgate_policy.actions import Effect, Run
 from shellgate_policy.catalog.catalog import Catalog
 from shellgate_policy.decision import Layer, Verdict
 from shellgate_policy.presets import PRESETS
-from shellgate_policy.rules.commands import CommandIndex, CommandPattern
+from shellgate_policy.rules.command_index import CommandIndex
+from shellgate_policy.rules.commands import CommandPattern
 from shellgate_policy.rules.globs import MAYBE, NO, YES, Match
 from shellgate_policy.rules.hosts import HostIndex
 from shellgate_policy.rules.model import Chain, Default, Document, Finding, Hit, Rule

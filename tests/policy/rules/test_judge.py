@@ -12,6 +12,7 @@ from shellgate_policy import worker as worker_module
 from shellgate_policy.judge import Judge
 from shellgate_policy.requests import Script
 from tests.support.deciding import lax, rule
+from tests.support.waiting import wait_until
 
 WORST = {
     "trailing pipe": "a|" * 8192,
@@ -80,6 +81,12 @@ def test_a_worker_that_is_killed_midway_costs_no_answer(project, judge, monkeypa
 
     monkeypatch.setattr(worker_module.Worker, "ask", ask_while_killed)
     assert str(judge.decide_in_worker(*question).verdict) == "allow"
+
+
+def test_an_idle_worker_that_is_killed_is_reaped(project, judge):
+    worker = suspended_worker(judge, project.load(), Script("true"), project.context())
+    worker.kill()
+    wait_until(lambda: not worker.is_running())
 
 
 def test_a_worker_that_makes_no_progress_is_given_up(project, judge, monkeypatch):

@@ -44,6 +44,7 @@ def check(
     if batch == (command is not None):
         fail("give one command in quotes, or --batch")
     from shellgate_cli import explain
+    from shellgate_daemon.identity import local_user
     from shellgate_policy.environment import inherited
     from shellgate_policy.judge import Judge
     from shellgate_policy.requests import Context, Script
@@ -53,7 +54,7 @@ def check(
     loaded = load(policy, managed, root)
     environ = inherited(os.environ, loaded.settings.env)
     confined = loaded.settings.sandbox.mode != SandboxMode.NONE
-    context = Context(root, folder, environ, _local_user() if principal is None else principal, confined)
+    context = Context(root, folder, environ, local_user().name if principal is None else principal, confined)
     with closing(Judge(workers=1)) as judge:
         if command is None:
             _answer_lines(lambda text: judge.decide(loaded, Script(text), context), loaded.revision)
@@ -61,15 +62,6 @@ def check(
         decision = judge.decide(loaded, Script(command), context)
     typer.echo(json.dumps(explain.as_json(decision)) if as_json else explain.explain(command, decision))
     raise typer.Exit(_EXIT_CODES[str(decision.verdict)])
-
-
-def _local_user() -> str:
-    import pwd
-
-    try:
-        return pwd.getpwuid(os.geteuid()).pw_name
-    except KeyError:
-        return f"uid-{os.geteuid()}"
 
 
 def _answer_lines(decide: "Callable[[str], Decision]", revision: str) -> None:

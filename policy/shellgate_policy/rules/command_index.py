@@ -1,0 +1,67 @@
+"""An index that finds the command patterns that a run may match, without trying each."""
+
+from collections.abc import Iterator
+from typing import Generic, TypeVar
+
+from shellgate_policy.actions import Run
+from shellgate_policy.rules.commands import CommandPattern, unsure_words
+from shellgate_policy.rules.flags import spelled_flags
+from shellgate_policy.rules.globs import GlobMap
+
+T = TypeVar("T")
+
+
+class _Branch(Generic[T]):
+    def __init__(self) -> None:
+        self.words: GlobMap[_Branch[T]] = GlobMap()
+        self.flags: GlobMap[list[T]] = GlobMap()
+        self.plain: list[T] = []
+        self.all: list[T] = []
+
+
+class CommandIndex(Generic[T]):
+    """Files items by their pattern's program, words and one flag. It finds a few too many, never too few."""
+
+    def __init__(self) -> None:
+        self._top: _Branch[T] = _Branch()
+
+    def add(self, pattern: CommandPattern, item: T) -> None:
+        branch = self._top
+        for glob in (pattern.program, *pattern.words):
+            branch.all.append(item)
+            branch = branch.words.setdefault(glob, _Branch())
+        branch.all.append(item)
+        key = pattern.flags.key if pattern.flags else None
+        (branch.flags.setdefault(key, []) if key else branch.plain).append(item)
+
+    def candidates(self, run: Run) -> list[T]:
+        program = run.invocation.program
+        if not isinstance(program, str):
+            return self._top.all
+        branches = self._top.words.fitting(program)
+        return list(self._below(branches, run)) if branches else []
+
+    def _below(self, branches: list[_Branch[T]], run: Run) -> Iterator[T]:
+        unsure, reached = unsure_words(run), dict.fromkeys(branches)
+        for word in run.invocation.words:
+            branches = [branch for branch in branches if branch.words.items]
+            if not branches:
+                break
+            if not isinstance(word, str):
+                yield from (item for branch in branches for item in branch.all)
+                break
+            further = [child for branch in branches for child in branch.words.fitting(word)]
+            reached |= dict.fromkeys(further)
+            branches = list(dict.fromkeys([*branches, *further])) if word in unsure else further
+        for branch in reached:
+            yield from branch.plain
+            if branch.flags.items:
+                yield from (item for items in _flagged(branch.flags, run) for item in items)
+
+
+def _flagged(shelves: GlobMap[list[T]], run: Run) -> list[list[T]]:
+    flags = [*run.invocation.flags, *spelled_flags(run.argv[1:])]
+    if run.invocation.open_ended or any(not isinstance(flag.value, str | None) for flag in flags):
+        return list(shelves.items.values())
+    keys = {f"{name}={value or ''}".lower() for name, value in flags}
+    return [items for key in keys for items in shelves.fitting(key)]
