@@ -26,9 +26,9 @@ _WRITES = {
 }
 WRITING = frozenset(_WRITES)
 ACCESSES = WRITING | {Kind.LIST, *_READS}
-_WILDCARD = re.compile(r"[*?[{]")
+_WILDCARD = r"[*?[{]"
 _VISIBLE = "[!.]*"
-_BRACES = re.compile(r"([^{}]*)\{([^{}]*)\}([^{}]*)")
+_BRACES = r"([^{}]*)\{([^{}]*)\}([^{}]*)"
 _MAX_HOPS = 8
 _PATH_MAX = 4096
 
@@ -56,7 +56,7 @@ def name_globs(filters: Sequence[Value]) -> tuple[str, ...]:
         if not isinstance(text, str):
             return ("*",)
         if not text.startswith("!"):
-            braces = _BRACES.fullmatch(text)
+            braces = re.fullmatch(_BRACES, text)
             choices = [braces[1] + each + braces[3] for each in braces[2].split(",")] if braces else []
             globs += [choice.rpartition("/")[2] for choice in choices or [text]]
     return tuple(globs) if all(glob.strip("*") and not set(glob) & set("[{\\") for glob in globs) else ("*",)
@@ -64,7 +64,7 @@ def name_globs(filters: Sequence[Value]) -> tuple[str, ...]:
 
 def matched(pattern: str, cwd: Value) -> Unknown:
     """The paths that a program may find for a glob that it expands itself. Its `*` may span folders."""
-    start = _WILDCARD.split(pattern, maxsplit=1)[0]
+    start = re.split(_WILDCARD, pattern, maxsplit=1)[0]
     root = absolute(os.path.dirname(start) or ".", cwd)
     if not isinstance(root, str) or ".." in pattern[len(start) :].split("/"):
         return Unknown(pattern)
@@ -78,7 +78,7 @@ def matched(pattern: str, cwd: Value) -> Unknown:
 
 def repository(cwd: Value) -> str | None:
     """The root of the git repository around a folder."""
-    folders = _ancestry(real_path(cwd)) if isinstance(cwd, str) else ()
+    folders = _ancestry(_real_path(cwd)) if isinstance(cwd, str) else ()
     return next((folder for folder in folders if os.path.exists(os.path.join(folder, ".git"))), None)
 
 
@@ -95,11 +95,15 @@ class Files:
         self._written: set[str] = set()
         self._built: set[Value] = set()
 
+    def real_path(self, path: str) -> str:
+        self._budget.spend(1 + path.count("/") // 2)
+        return _real_path(path)
+
     def in_workspace(self, path: Value) -> bool:
         if path == self._workspace:
             return True
         roots = (path,) if isinstance(path, str) else path.below
-        self._budget.spend(4 * len(roots))
+        self._budget.spend(sum(2 + root.count("/") // 2 for root in roots))
         return bool(roots) and all(map(self._leads_into_workspace, roots))
 
     def _leads_into_workspace(self, path: str) -> bool:
@@ -108,17 +112,17 @@ class Files:
             below = takewhile(lambda each: len(each) > len(self._workspace), _ancestry(path))
             if not any(map(os.path.islink, below)):
                 return True
-        return contains(self._workspace, real_path(path))
+        return contains(self._workspace, self.real_path(path))
 
     def note_writes(self, actions: Sequence[Action], *, by_build: bool) -> None:
         """Keeps track of the files that the project's own build was the last to write."""
         for action in actions if by_build or self._built else ():
             if isinstance(action, Write) and isinstance(action.path, str):
-                (self._built.add if by_build else self._built.discard)(real_path(action.path))
+                (self._built.add if by_build else self._built.discard)(self.real_path(action.path))
 
     def is_built(self, path: Value) -> bool:
         """Should the build fail, what is there now would run instead, so that must be the user's own."""
-        if not isinstance(path, str) or real_path(path) not in self._built:
+        if not isinstance(path, str) or self.real_path(path) not in self._built:
             return False
         try:
             status = os.lstat(path)
@@ -159,6 +163,7 @@ class Files:
     def transfer(self, kind: Kind, source: Value, into: Value, cwd: Value, span: Span) -> Iterator[Action]:
         """A copy, move or link of `source`, as it was spelled, to the absolute path `into`."""
         origin = absolute(source, cwd)
+        self._budget.spend(12)
         tree = self._may_be_folder(origin)
         for destination in self._destinations(source, into):
             origins = [origin]
@@ -198,7 +203,9 @@ class Files:
 
     def through_links(self, actions: Sequence[Action]) -> Iterator[Action]:
         """What these actions also reach. Order is ignored, as loops and background jobs can change it."""
-        reached = [action for action in actions if isinstance(action, Read | Write)] if self._aliases else []
+        if not self._aliases:
+            return
+        reached = [action for action in actions if isinstance(action, Read | Write)]
         for _ in range(_MAX_HOPS):
             reached = [further for action in reached for further in self._followed(action)]
             yield from reached
@@ -220,29 +227,28 @@ class Files:
         for end, part in enumerate(parts, 1):
             if namesakes := self._aliases.get(part):
                 self._budget.spend(4)
-                for alias in namesakes.get(_own_name("/".join(parts[:end])), ()):
+                for alias in namesakes.get(self._own_name("/".join(parts[:end])), ()):
                     self._budget.spend(4)
                     yield alias, "".join("/" + rest for rest in parts[end:])
 
     def _is_linked(self, original: str, rest: str) -> bool:
-        name = _own_name(original)
-        return name in self._links_below or real_path(original + rest) != os.path.normpath(name + rest)
+        name = self._own_name(original)
+        return name in self._links_below or self.real_path(original + rest) != os.path.normpath(name + rest)
 
     def _add_alias(self, path: str, alias: _Alias) -> None:
-        name = _own_name(path)
+        name = self._own_name(path)
         self._aliases.setdefault(os.path.basename(name), {}).setdefault(name, []).append(alias)
         if not alias.only_links or (isinstance(alias.target, str) and self._is_linked(alias.target, "")):
             self._links_below.update(_ancestry(name))
 
+    def _own_name(self, path: str) -> str:
+        """With the links to its folder resolved, but not its own."""
+        folder, name = os.path.split(path.rstrip("/") or "/")
+        return os.path.normpath(os.path.join(self.real_path(folder), name))
 
-def real_path(path: str) -> str:
+
+def _real_path(path: str) -> str:
     return os.path.realpath(path.partition("\0")[0])
-
-
-def _own_name(path: str) -> str:
-    """With the links to its folder resolved, but not its own."""
-    folder, name = os.path.split(path.rstrip("/") or "/")
-    return os.path.normpath(os.path.join(real_path(folder), name))
 
 
 def _ancestry(path: str) -> Iterator[str]:

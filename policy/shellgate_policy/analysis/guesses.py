@@ -20,7 +20,7 @@ from shellgate_policy.values import Span, Value
 _MAX_VALUES = 64
 _MAX_WRAPPER_WORDS = 8
 _MAX_COMMAND_WORDS = 64
-_LEAD = re.compile(r"[^\s=@<]*[=@<]+!?")
+_LEAD = r"[^\s=@<]*[=@<]+!?"
 
 
 def guesses(trace: Trace, catalog: Catalog) -> Iterator[Action]:
@@ -43,7 +43,7 @@ def guesses(trace: Trace, catalog: Catalog) -> Iterator[Action]:
 
 def _readings(value: str) -> list[str]:
     """The value, and what follows `name=` or `@` in it."""
-    lead = _LEAD.match(value)
+    lead = re.match(_LEAD, value)
     return [value, value[lead.end() :]] if lead else [value]
 
 

@@ -7,9 +7,9 @@ from shellgate_policy.shell.unknowns import known_start
 from shellgate_policy.values import Span, Unknown, Value, shown
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
-_SCP = re.compile(r"((?:[^/:@]*@)?(?:\[[^\]/]*\]|[^/:@]+)):")
-_AUTHORITY = re.compile(r"(?:[^\\\s{}]*@)?(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(?::([0-9]{0,5}))?")
-_NUMERIC = re.compile(r"(?:0x[0-9a-f]*|[0-9]+)(?:\.(?:0x[0-9a-f]*|[0-9]+)){0,3}")
+_SCP = r"((?:[^/:@]*@)?(?:\[[^\]/]*\]|[^/:@]+)):"
+_AUTHORITY = r"(?:[^\\\s{}]*@)?(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(?::([0-9]{0,5}))?"
+_NUMERIC = r"(?:0x[0-9a-f]*|[0-9]+)(?:\.(?:0x[0-9a-f]*|[0-9]+)){0,3}"
 
 
 def is_url(value: Value) -> bool:
@@ -17,7 +17,7 @@ def is_url(value: Value) -> bool:
 
 
 def is_remote(value: Value) -> bool:
-    return _SCP.match(known_start(value)) is not None
+    return re.match(_SCP, known_start(value)) is not None
 
 
 def local_path(url: Value) -> Value | None:
@@ -42,12 +42,12 @@ def from_url(url: Value, span: Span) -> Host:
 
 def from_remote(address: Value, span: Span) -> Host:
     """For a URL, or `[user@]host:path`."""
-    scp = None if is_url(address) else _SCP.match(known_start(address))
+    scp = None if is_url(address) else re.match(_SCP, known_start(address))
     return _host(scp[1], shown(address), span) if scp else from_url(address, span)
 
 
 def _host(authority: str, source: str, span: Span) -> Host:
-    found = _AUTHORITY.fullmatch(authority)
+    found = re.fullmatch(_AUTHORITY, authority)
     name = _canonical(found[1]) if found else None
     if not found or not name:
         return Host(Unknown(source), span)
@@ -57,7 +57,7 @@ def _host(authority: str, source: str, span: Span) -> Host:
 def _canonical(name: str) -> str | None:
     try:
         name = (name if name.isascii() else name.encode("idna").decode()).lower().rstrip(".")
-        return _address(name) if name.startswith("[") or _NUMERIC.fullmatch(name) else name
+        return _address(name) if name.startswith("[") or re.fullmatch(_NUMERIC, name) else name
     except (OSError, ValueError):
         return None
 

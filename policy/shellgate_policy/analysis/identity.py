@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from shellgate_policy.actions import Effect
-from shellgate_policy.analysis.files import Files, absolute, real_path
+from shellgate_policy.analysis.files import Files, absolute
 from shellgate_policy.catalog.catalog import Catalog
 from shellgate_policy.catalog.entries import Entry
 from shellgate_policy.shell.commands import Scope
@@ -41,7 +41,7 @@ def identify(word: Value, scope: Scope, catalog: Catalog, files: Files) -> Ident
     trusted = trusted_folders(scope.inherited)
     if os.path.dirname(path) in trusted:
         return Identity(name, entry)
-    real = real_path(path)
+    real = files.real_path(path)
     if os.path.dirname(real) in trusted:
         # A link to one of the machine's programs, as a virtual environment's python is.
         name = name if entry else os.path.basename(real)

@@ -13,7 +13,7 @@ from shellgate_policy.catalog.entries import Kind, Output
 from shellgate_policy.catalog.printed import CompilerFlags, some_word
 from shellgate_policy.values import Unknown, Value, shown
 
-_PLAIN = re.compile(r"(?!.*\.\.)(?![/.])\S+")
+_PLAIN = r"(?!.*\.\.)(?![/.])\S+"
 
 
 def printed(trace: Trace) -> Value:
@@ -68,7 +68,11 @@ def _stdin(trace: Trace, _: str) -> Value | None:
 
 def _lines(trace: Trace, source: str) -> Value | None:
     stdin = _stdin(trace, source)
-    return replace(stdin, source=source, prefix="", parts=()) if isinstance(stdin, Unknown) else None
+    return (
+        replace(stdin, source=source, prefix="", parts=(), variable="")
+        if isinstance(stdin, Unknown)
+        else None
+    )
 
 
 def _line(text: str | None) -> str | None:
@@ -85,7 +89,7 @@ def _is_plain(trace: Trace) -> bool:
     texts = [*invocation.words, *(flag.value for flag in invocation.flags if flag.value)]
     if entry is None or any(flag.name not in entry.flags for flag in invocation.flags):
         return False
-    return all(isinstance(text, str) and _PLAIN.fullmatch(text) for text in texts)
+    return all(isinstance(text, str) and re.fullmatch(_PLAIN, text) for text in texts)
 
 
 _READERS: dict[Output, Callable[[Trace, str], Value | None]] = {

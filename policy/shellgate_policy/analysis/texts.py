@@ -8,10 +8,10 @@ from shellgate_policy.catalog.entries import Role
 from shellgate_policy.values import Unknown, Value
 
 _MODULE_URL = re.compile(r"[\x00- ]*(?:[a-z][a-z0-9+]*://|data:[^:]|file:/)", re.IGNORECASE)
-_SHELL_SYNTAX = re.compile(r"[;&|$`<>()\x00-\x1f]")
-_LOADING_OPTION = re.compile(r"-wrapper|plugin|-specs|-B|-\w*exec|-W[lpa],|-Xlinker|-Xclang|(?<!\w)@")
-_NO_PLACE = re.compile(r"(?<![\w+])[a-z][\w+]*://\S*|-[IL]/usr/(?!\S*\.\.)\S*")
-_PLACE = re.compile(r"""(?:-[A-Za-z])?([^\s:,='"]+)""")
+_SHELL_SYNTAX = r"[;&|$`<>()\x00-\x1f]"
+_LOADING_OPTION = r"-wrapper|plugin|-specs|-B|-\w*exec|-W[lpa],|-Xlinker|-Xclang|(?<!\w)@"
+_NO_PLACE = r"(?<![\w+])(?!file:)[a-z][\w+]*://\S*|-[IL]/usr/(?!\S*\.\.)\S*"
+_PLACE = r"""(?:-[A-Za-z])?([^\s:,='"]+)"""
 
 
 def parts(role: Role, value: Value) -> Iterator[Value]:
@@ -53,15 +53,15 @@ def is_module_url(value: Value) -> bool:
 
 
 def has_shell_syntax(text: str) -> bool:
-    return _SHELL_SYNTAX.search(text) is not None
+    return re.search(_SHELL_SYNTAX, text) is not None
 
 
 def has_loading_option(text: str) -> bool:
     """Whether it may tell a compiler or a test runner to start or load something."""
-    return _LOADING_OPTION.search(text) is not None
+    return re.search(_LOADING_OPTION, text) is not None
 
 
 def far_paths(text: str) -> list[str]:
     """The paths among some options that may lead out of their folder, but for the system's libraries."""
-    places = _PLACE.findall(_NO_PLACE.sub("", text))
+    places = re.findall(_PLACE, re.sub(_NO_PLACE, "", text))
     return [place for place in places if place.startswith(("/", "~")) or ".." in place.split("/")]

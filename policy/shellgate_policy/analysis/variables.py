@@ -6,33 +6,40 @@ from collections.abc import Mapping
 from shellgate_policy.actions import Effect
 from shellgate_policy.analysis.identity import trusted_folders
 from shellgate_policy.analysis.tracing import Trace
-from shellgate_policy.catalog.entries import Kind, Role, Use, look_up
+from shellgate_policy.catalog.entries import Kind, Role, Use
 from shellgate_policy.catalog.environment import common_variables
-from shellgate_policy.values import Value
+from shellgate_policy.values import Unknown, Value
 
 
 def judge_variables(trace: Trace) -> None:
     # A wrapper that sets a variable anew has itself been started with the old value.
     changes = dict.fromkeys([*trace.command.scope.changed.items(), *trace.scope.changed.items()])
-    tables = _tables(trace)
-    for name, value in changes:
-        if not _is_harmless(name, value, trace.scope.inherited):
-            role = next((role for table in tables if (role := look_up(name, table))), None)
-            if role:
-                _judge(trace, name, value, role)
+    for name, spelled in changes:
+        value = _without_inherited(name, spelled)
+        if not _is_harmless(name, value, trace.scope.inherited) and (role := _role(name, trace)):
+            _judge(trace, name, value, role)
 
 
-def _tables(trace: Trace) -> list[Mapping[str, Role]]:
+def _without_inherited(name: str, value: Value | None) -> Value | None:
+    """What `NAME=x:$NAME` adds. The rest comes from the environment, which is trusted."""
+    if not isinstance(value, Unknown) or not value.parts:
+        return value
+    added = [part for part in value.parts if isinstance(part, str) or part.variable != name]
+    texts = [part for part in added if isinstance(part, str)]
+    return "".join(texts) if texts == added else value
+
+
+def _role(name: str, trace: Trace) -> Role | None:
     description, common = trace.description, common_variables()
-    entry, others = description.entry, description.behaviour.other_variables
+    entry = description.entry
     only_reads = trace.effects <= {Effect.READS_ONLY}
     launches = not only_reads or entry is None or entry.commands or description.is_subcommand
-    return [
-        entry.env if entry else {},
-        common.launchers if launches else {},
-        common.every_program,
-        {"*": others} if others else {},
-    ]
+    return (
+        (entry.env.find(name) if entry else None)
+        or (common.launchers.find(name) if launches else None)
+        or common.every_program.find(name)
+        or description.behaviour.other_variables
+    )
 
 
 def _is_harmless(name: str, value: Value | None, inherited: Mapping[str, str]) -> bool:

@@ -14,7 +14,6 @@ from shellgate_policy.catalog.entries import (
     Role,
     Style,
     Use,
-    look_up,
 )
 from shellgate_policy.catalog.printed import CompilerFlags, with_numbers, with_words
 from shellgate_policy.values import Unknown, Value
@@ -158,7 +157,7 @@ class Arguments:
 
     def _positional(self, word: Value) -> None:
         entry, position = self.entry, self._next - 1
-        role = look_up(word if isinstance(word, str) else word.prefix, entry.matching)
+        role = entry.matching.find(word if isinstance(word, str) else word.prefix)
         if entry.commands and not self.placed:
             # After a flag that is not known, this word may be its value and the next the subcommand.
             unsure = self.doubt and any(

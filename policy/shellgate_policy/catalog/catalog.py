@@ -3,35 +3,24 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
-from functools import cache
-from typing import Generic, TypeVar
+from functools import cache, lru_cache
+from typing import NamedTuple
 
 from shellgate_policy import yamlfile
 from shellgate_policy.actions import Invocation
 from shellgate_policy.catalog import load
 from shellgate_policy.catalog.describe import Description, describe, free_invocation
 from shellgate_policy.catalog.entries import LAUNCHING, Entry, Kind
+from shellgate_policy.catalog.names import Named
+from shellgate_policy.errors import PolicyError
 from shellgate_policy.values import Value
 
 PROGRAMS_FOLDER = os.path.join(os.path.dirname(__file__), "programs")
 
 _PROGRAMS_SECTION = re.compile(r"^programs:\n((?:[ #].*\n|\n)*+)", re.MULTILINE)
-_PROGRAM_KEY = re.compile(r"\n  ([^\s#].*?):\s")
-_Item = TypeVar("_Item")
-
-
-class _Spellings(Generic[_Item]):
-    """A mapping some of whose keys are globs."""
-
-    def __init__(self, items: Mapping[str, _Item]) -> None:
-        self._items = items
-        self._globs = [spelling for spelling in items if "*" in spelling]
-
-    def get(self, name: str) -> _Item | None:
-        if name in self._items:
-            return self._items[name]
-        return next((self._items[glob] for glob in self._globs if fnmatchcase(name, glob)), None)
+_PROGRAM = re.compile(r"^(  ([^\s#].*?):(?: .*)?\n(?:   .*\n|\n)*+)", re.MULTILINE)
+_LONGEST_NAME = 255
+_ALIAS = re.compile(r"[ \[]\*[a-z]")
 
 
 class Catalog:
@@ -39,14 +28,15 @@ class Catalog:
         entries: dict[str, Entry] = {}
         for path in extra_files:
             entries.update(load.programs(yamlfile.load(path)))
-        self._extra = _Spellings(entries)
+        self._extra = Named(entries)
 
     def entry(self, program: str) -> Entry | None:
-        if own := self._extra.get(program):
-            return own
-        path = _index().get(program)
-        built_in = _built_in(path).get(program) if path else None
-        return built_in and (self._extra.get(built_in.name) or built_in)
+        if len(program) > _LONGEST_NAME:
+            return None
+        built_in = _built_in(program)
+        if not self._extra:
+            return built_in
+        return self._extra.find(program) or (built_in and (self._extra.find(built_in.name) or built_in))
 
     def module(self, interpreter: str, name: str) -> Entry | None:
         return self.entry(f"{interpreter}:{name}")
@@ -96,18 +86,40 @@ class Catalog:
         return count if count <= len(words) and all(isinstance(word, str) for word in words[:count]) else None
 
 
+class _Source(NamedTuple):
+    path: str
+    head: str
+    """What precedes the file's programs."""
+    block: str
+    """The lines of one entry."""
+
+
 @cache
-def _index() -> _Spellings[str]:
-    """The built-in file of each program. Matching lines takes a hundredth of the time of parsing them."""
-    paths: dict[str, str] = {}
+def _index() -> Named[_Source]:
+    """Where each built-in program is described. Matching lines takes a hundredth of the time of parsing."""
+    sources: dict[str, _Source] = {}
     for name in sorted(os.listdir(PROGRAMS_FOLDER)):
         path = os.path.join(PROGRAMS_FOLDER, name)
-        if name.endswith(".yaml") and (section := _PROGRAMS_SECTION.search(yamlfile.read_text(path))):
-            for key in _PROGRAM_KEY.findall("\n" + section[1]):
-                paths.update(dict.fromkeys(key.replace("|", " ").split(), path))
-    return _Spellings(paths)
+        text = yamlfile.read_text(path) if name.endswith(".yaml") else ""
+        if section := _PROGRAMS_SECTION.search(text):
+            head = text[: section.start()]
+            for block, key in _PROGRAM.findall(section[1]):
+                sources.update(dict.fromkeys(key.replace("|", " ").split(), _Source(path, head, block)))
+    return Named(sources)
 
 
 @cache
-def _built_in(path: str) -> _Spellings[Entry]:
-    return _Spellings(load.programs(yamlfile.load(path), lazy=True))
+def _described(source: _Source) -> Mapping[str, Entry]:
+    head = source.head if _ALIAS.search(source.block) else f"version: {load.VERSION}\n"
+    try:
+        document = yamlfile.parse(f"{head}programs:\n{source.block}", source.path)
+    except PolicyError:
+        document = yamlfile.load(source.path)  # it uses an anchor in another entry
+    return load.programs(document, lazy=True)
+
+
+@lru_cache(maxsize=1024)
+def _built_in(program: str) -> Entry | None:
+    index = _index()
+    spelling = index.key(program)
+    return None if spelling is None else _described(index[spelling])[spelling]

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from shellgate_policy.catalog.entries import Behaviour, Condition, Entry, FlagSpec, FlagTest, with_effects
+from shellgate_policy.catalog.names import fits
 from shellgate_policy.catalog.printed import is_word, with_words
 from shellgate_policy.values import Value
 
 # Ordered, so that `min` is "and" and `max` is "or".
 _NO, _MAYBE, _YES = range(3)
 _ACCUMULATING = ("touches", "implies", "roles")
-_LETTER = re.compile(r"(?:\[[^\]]*\]|[^\[A-Za-z])*+[A-Za-z]")
+_LETTER = r"(?:\[[^\]]*\]|[^\[A-Za-z])*+[A-Za-z]"
 
 
 class Given(NamedTuple):
@@ -53,13 +53,14 @@ def _holds(
 ) -> int:
     holds = _YES
     for tests in condition.flags:
-        holds = min(holds, max((fit for test in tests for fit in _fits(test, given)), default=_NO))
+        holds = min(holds, max((fit for test in tests for fit in _flag_matches(test, given)), default=_NO))
         if holds == _NO:
             return _NO
-    for name in {test.name for test in condition.without}.intersection(spec.name for spec, _ in given):
-        # Any of several values may count, so one that is not listed (`-X GET -X PUT`) is enough.
-        fits = zip(*(_fits(test, given) for test in condition.without if test.name == name), strict=True)
-        holds = min(holds, _YES - min(map(max, fits), default=_NO))
+    for name in {spec.name for spec, _ in given} if condition.without else ():
+        if tests := tuple(test for test in condition.without if test.name == name):
+            # Any of several values may count, so one that is not listed (`-X GET -X PUT`) is enough.
+            by_value = zip(*(_flag_matches(test, given) for test in tests), strict=True)
+            holds = min(holds, _YES - min(map(max, by_value)))
     if condition.arg:
         holds = min(holds, _any_matches([*operands, *rest], condition.arg))
     if condition.first:
@@ -69,7 +70,7 @@ def _holds(
     return holds
 
 
-def _fits(test: FlagTest, given: Sequence[Given]) -> Iterable[int]:
+def _flag_matches(test: FlagTest, given: Sequence[Given]) -> Iterable[int]:
     for spec, value in given:
         if spec.name != test.name:
             continue
@@ -87,20 +88,23 @@ def _any_matches(values: Sequence[Value], globs: Sequence[str]) -> int:
 
 def _matches(value: Value, glob: str) -> int:
     if isinstance(value, str):
-        return _YES if fnmatchcase(value, glob) else _NO
-    if value.numeric and _LETTER.match(glob):
+        return _YES if fits(value, glob) else _NO
+    if glob == "$!" and value.variable == "!":
+        return _YES
+    if value.numeric and re.match(_LETTER, glob):
         return _NO
     if ".." in glob or glob.startswith(("/", ".", "+", ":")):
         # No plain word looks like that, so only the text around one can.
         samples = [with_words(value, word) for word in ("", "x")]
-        if is_word(value) or not any(each is None or fnmatchcase(each, glob) for each in samples):
+        if is_word(value) or not any(each is None or fits(each, glob) for each in samples):
             return _NO
     fixed = glob.partition("*")[0].partition("?")[0].partition("[")[0]
     return _MAYBE if value.splits or fixed.startswith(value.prefix) or value.prefix.startswith(fixed) else _NO
 
 
 def _count_fits(operands: Sequence[Value], counts: range) -> int:
-    sure = sum(isinstance(operand, str) or not operand.splits for operand in operands)
+    # The shell gives a number that may be missing as a command of its own.
+    sure = sum(isinstance(o, str) or not o.splits or (o.numeric and not o.several) for o in operands)
     if sure == len(operands):
         return _YES if sure in counts else _NO
     if sure >= counts.stop:

@@ -1,6 +1,6 @@
 """From an entry and an argv to what that run does, before any path is resolved."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from shellgate_policy.actions import Effect, Flag, Invocation
@@ -158,12 +158,24 @@ def _invocation(
 ) -> Invocation:
     rest_words, rest_flags = split_freely(arguments.rest)
     operands = sorted(arguments.operands, key=_is_setting) if arguments.entry.matching else arguments.operands
-    words = (*arguments.subcommands, *[operand.value for operand in operands], *rest_words)
+    values = _with_canonical_noun([operand.value for operand in operands], arguments.entry.nouns)
+    words = (*arguments.subcommands, *values, *rest_words)
     if arguments.unknown_subcommand and (arguments.doubt or _redefines(entry, uses)):
         words = (*arguments.subcommands, Unknown(shown(operands[0].value), splits=True))
     flags = (*arguments.flags, *map(Flag, behaviour.implies), *rest_flags)
     open_ended = bool(arguments.doubt) or uncertain or _open_ended(words)
     return Invocation(entry.name, words, flags, open_ended)
+
+
+def _with_canonical_noun(operands: list[Value], nouns: Mapping[str, str]) -> list[Value]:
+    """`ns/prod` becomes `namespace prod`."""
+    if not nouns or not operands or not isinstance(operands[0], str):
+        return operands
+    noun, slash, name = operands[0].partition("/")
+    if "," in noun:
+        return [Unknown(operands[0]), *operands[1:]]
+    canonical = nouns.get(noun.lower())
+    return [canonical, *([name] if slash else []), *operands[1:]] if canonical else operands
 
 
 def _is_setting(operand: Operand) -> bool:

@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
-from fnmatch import fnmatchcase
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from shellgate_policy.actions import Effect
+from shellgate_policy.catalog.names import Named
 from shellgate_policy.values import Value
-
-_Item = TypeVar("_Item")
 
 
 class Kind(StrEnum):
@@ -192,24 +190,16 @@ class Entry(NamedTuple):
     families: tuple[tuple[str, FlagSpec], ...]
     """Flags known by how they start, the longest start first."""
     style: frozenset[Style]
-    matching: Mapping[str, Role]
+    matching: Named[Role]
     commands: Mapping[str, "Entry"]
     conditions: tuple[Condition, ...]
-    env: Mapping[str, Role]
+    env: Named[Role]
+    nouns: Mapping[str, str]
+    """The canonical spelling of each word that the first operand may be."""
     grant: int | None
     language: Language | None
     kinds: frozenset[Kind]
     """Every kind that an operand may have."""
-
-
-def look_up(name: str, items: Mapping[str, _Item]) -> _Item | None:
-    """The item under that exact name, else under the first glob that fits."""
-    if name in items:
-        return items[name]
-    for glob, item in items.items():
-        if fnmatchcase(name, glob):
-            return item
-    return None
 
 
 def with_effects(effects: frozenset[Effect], more: frozenset[Effect]) -> frozenset[Effect]:

@@ -8,11 +8,12 @@ from typing import NamedTuple
 from shellgate_policy import yamlfile
 from shellgate_policy.catalog import load, notation
 from shellgate_policy.catalog.entries import Role
+from shellgate_policy.catalog.names import Named
 
 
 class CommonVariables(NamedTuple):
-    every_program: Mapping[str, Role]
-    launchers: Mapping[str, Role]
+    every_program: Named[Role]
+    launchers: Named[Role]
     harmless_words: Mapping[str, str]
     """Regular expressions, in verbose syntax."""
 
@@ -23,7 +24,7 @@ def common_variables() -> CommonVariables:
     found = load.sections(document, CommonVariables._fields)
     words = found["harmless_words"].mapping()
     return CommonVariables(
-        notation.roles_by_name(found["every_program"]),
-        notation.roles_by_name(found["launchers"]),
+        Named(notation.roles_by_name(found["every_program"])),
+        Named(notation.roles_by_name(found["launchers"])),
         {name: pattern.text() for names, pattern in words.items() for name in names.split()},
     )

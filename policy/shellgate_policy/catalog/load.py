@@ -18,6 +18,7 @@ from shellgate_policy.catalog.entries import (
     Role,
     Style,
 )
+from shellgate_policy.catalog.names import Named
 from shellgate_policy.errors import suggest
 from shellgate_policy.yamlfile import Node
 
@@ -44,6 +45,7 @@ _ENTRY_KEYS = (
     "commands",
     "when",
     "env",
+    "nouns",
     "grant",
     "language",
 )
@@ -61,12 +63,13 @@ class _Inherited(NamedTuple):
     flags: Mapping[str, FlagSpec]
     style: frozenset[Style]
     env: Mapping[str, Role]
+    nouns: Mapping[str, str]
     grant: Node | None
     language: Language | None
     lazy: bool = False
 
 
-_ROOT = _Inherited(Behaviour(), {}, frozenset(), {}, None, None)
+_ROOT = _Inherited(Behaviour(), {}, frozenset(), {}, {}, None, None)
 
 
 def sections(document: Node, known: tuple[str, ...]) -> dict[str, Node]:
@@ -123,7 +126,8 @@ def _entries(node: Node, inherited: _Inherited) -> Mapping[str, Entry]:
 def _entry(name: str, node: Node, inherited: _Inherited) -> Entry:
     short = isinstance(node.value, str) and node.value != ""
     keys = {"effects": node} if short else node.mapping(_ENTRY_KEYS)
-    behaviour = inherited.behaviour._replace(**({"args": _ANY_TEXT} if short else {}), **_changes(keys))
+    behaviour = inherited.behaviour._replace(args=_ANY_TEXT) if short else inherited.behaviour
+    behaviour = behaviour._replace(**_changes(keys))
     shared = _handed_down(keys, behaviour, inherited)
     flags = {**shared.flags, **notation.flags(keys.get("flags", _NOTHING))}
     conditions = tuple(_condition(item, flags) for item in keys.get("when", _NOTHING).items())
@@ -138,10 +142,11 @@ def _entry(name: str, node: Node, inherited: _Inherited) -> Entry:
         flags=flags,
         families=_families(flags),
         style=shared.style,
-        matching=matching,
+        matching=Named(matching),
         commands=_entries(keys.get("commands", _NOTHING), shared),
         conditions=conditions,
-        env=shared.env,
+        env=Named(shared.env),
+        nouns=shared.nouns,
         grant=_grant(shared.grant, kinds),
         language=shared.language,
         kinds=kinds,
@@ -162,8 +167,10 @@ def _handed_down(keys: Mapping[str, Node], behaviour: Behaviour, inherited: _Inh
         own = notation.roles_by_name(node)
         env = own | {name: role for name, role in env.items() if name not in own}
     flags = {**inherited.flags, **notation.flags(keys["global"])} if "global" in keys else inherited.flags
+    nouns = notation.canonical_names(keys["nouns"]) if "nouns" in keys else inherited.nouns
+    grant = keys.get("grant", inherited.grant)
     kept = Behaviour(behaviour.effects, caveat=behaviour.caveat)
-    return _Inherited(kept, flags, style, env, keys.get("grant", inherited.grant), language, inherited.lazy)
+    return _Inherited(kept, flags, style, env, nouns, grant, language, inherited.lazy)
 
 
 def _families(flags: Mapping[str, FlagSpec]) -> tuple[tuple[str, FlagSpec], ...]:

@@ -28,6 +28,11 @@ def names(text: str) -> list[list[str]]:
     return [name.split("|") for name in text.split()]
 
 
+def canonical_names(node: Node) -> dict[str, str]:
+    """By spelling."""
+    return {each: spellings[0] for spellings in names(" ".join(node.texts())) for each in spellings}
+
+
 def choice(choices: type[_Choice], text: str, node: Node) -> _Choice:
     try:
         return choices(text)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from shellgate_policy.values import Unknown, Value
 
-_CHANGES_MEANING = re.compile(r"^[-/]|\s|\.\./|/\.")
+_CHANGES_MEANING = r"^[-/]|\s|\.\./|/\."
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,9 +19,10 @@ class Selected(Unknown):
     only_words: bool = False
 
 
-@dataclass(frozen=True, slots=True)
 class CompilerFlags(Unknown):
     """The flags that an installed library asks to be built with."""
+
+    __slots__ = ()
 
 
 def some_word(source: str, cwd: Value) -> Unknown:
@@ -46,7 +47,7 @@ def with_words(value: Unknown, word: str) -> str | None:
     """A sample of plain words joined to text that makes no flag or hidden path of them: `$base..HEAD`."""
     if not value.parts or value.prefix.startswith("."):
         return None
-    plain = (not _CHANGES_MEANING.search(p) if isinstance(p, str) else is_word(p) for p in value.parts)
+    plain = (not re.search(_CHANGES_MEANING, p) if isinstance(p, str) else is_word(p) for p in value.parts)
     return _filled(value, word) if all(plain) else None
 
 

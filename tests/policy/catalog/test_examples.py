@@ -20,7 +20,7 @@ def test_examples_hold(file):
 
 
 @each_file
-def test_each_program_is_found_in_its_own_file(file):
+def test_each_program_is_found_and_read_alone_as_in_its_file(file):
     catalog = Catalog()
     described = load.programs(yamlfile.load(str(file)))
     assert [spelling for spelling, entry in described.items() if catalog.entry(spelling) != entry] == []

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from shellgate_policy.catalog.languages.find import FOUND
 from shellgate_policy.values import Unknown, Value
 
-_PLACEHOLDER = re.compile(r"\{(?:/|//|\.|/\.)?\}")
+_PLACEHOLDER = r"\{(?:/|//|\.|/\.)?\}"
 
 
 def command(template: Sequence[Value]) -> tuple[Value, ...]:
@@ -18,7 +18,7 @@ def command(template: Sequence[Value]) -> tuple[Value, ...]:
 
 
 def _filled(word: str) -> Value:
-    found = _PLACEHOLDER.search(word)
+    found = re.search(_PLACEHOLDER, word)
     if found is None:
         return word
     return FOUND if word == "{}" else Unknown(word, prefix=word[: found.start()])

@@ -12,8 +12,8 @@ from shellgate_policy.values import Unknown, Value, shown
 FOUND = Unknown("{}")
 """Stands for each path that is found."""
 
-_LEADING = re.compile(r"-[HLPEXdsx]|-O\d")
-_NEWER = re.compile(r"-newer[aBcm][aBcmt]")
+_LEADING = r"-[HLPEXdsx]|-O\d"
+_NEWER = r"-newer[aBcm][aBcmt]"
 _TEXT, _LIST, _WRITE = (Kind.TEXT,), (Kind.LIST,), (Kind.WRITE,)
 _PRIMARIES: dict[str, tuple[Kind, ...]] = {
     name: kinds
@@ -63,7 +63,7 @@ class FindExpression:
     def _read_starts(self) -> None:
         for position, word in enumerate(self._argv[1:], 1):
             if isinstance(word, str) and word.startswith(("-", "(", "!")):
-                if self.starts or not _LEADING.fullmatch(word):
+                if self.starts or not re.fullmatch(_LEADING, word):
                     break
             else:
                 self._check(word, may_be_flag(word))
@@ -80,7 +80,7 @@ class FindExpression:
             self._check(name, True)
             return
         value = self._argv[self._next] if self._next < len(self._argv) else None
-        kinds = _TEXT if _NEWER.fullmatch(name) else _PRIMARIES.get(name)
+        kinds = _TEXT if re.fullmatch(_NEWER, name) else _PRIMARIES.get(name)
         self._primaries.append(_Primary(name, value if kinds or name in _RUNNING else None))
         if name in _RUNNING:
             self._read_command(in_found_folder=name.endswith("dir"))

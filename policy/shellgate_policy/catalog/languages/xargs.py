@@ -15,7 +15,7 @@ def commands(template: Sequence[Value], flags: Sequence[Flag], stdin: Value) -> 
     markers = [flag.value or "{}" for flag in flags if flag.name in ("-I", "-i")]
     items = Unknown("the input of xargs")
     if isinstance(stdin, Unknown) and not names & {"-a", "-d"}:
-        items = replace(stdin, source=items.source, prefix="", splits=False, parts=())
+        items = replace(stdin, source=items.source, prefix="", splits=False, parts=(), variable="")
     plain = isinstance(stdin, str) and names <= _PLAIN_FLAGS and not set(stdin) & set("'\"\\\0")
     known = stdin if plain and isinstance(stdin, str) and stdin.isascii() else None
     appended = (*template, replace(items, splits=True))
@@ -34,7 +34,7 @@ def commands(template: Sequence[Value], flags: Sequence[Flag], stdin: Value) -> 
 
 def _fill(word: Value, marker: str, item: Value) -> Value:
     if not isinstance(word, str):
-        return replace(word, prefix=word.prefix.partition(marker[0])[0], parts=())
+        return replace(word, prefix=word.prefix.partition(marker[0])[0], parts=(), variable="")
     if marker not in word:
         return word
     if isinstance(item, str):

@@ -9,6 +9,12 @@ programs:
   kubectl|oc:
     # A kubeconfig can name a program that fetches credentials.
     env: {KUBECONFIG: unsafe, "KUBECTL_*": unsafe, KUBE_EDITOR: shell}
+    nouns: >-
+      namespace|namespaces|ns node|nodes|no pod|pods|po service|services|svc deployment|deployments|deploy
+      statefulset|statefulsets|sts daemonset|daemonsets|ds replicaset|replicasets|rs job|jobs
+      cronjob|cronjobs|cj configmap|configmaps|cm secret|secrets ingress|ingresses|ing
+      serviceaccount|serviceaccounts|sa persistentvolume|persistentvolumes|pv
+      persistentvolumeclaim|persistentvolumeclaims|pvc customresourcedefinition|customresourcedefinitions|crd|crds
     global: >-
       -n|--namespace= --context= --cluster= --request-timeout= --kubeconfig=unsafe -s|--server=url --as=unsafe
     commands:

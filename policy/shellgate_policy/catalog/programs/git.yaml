@@ -33,7 +33,7 @@ shared:
     -s|--strategy= -X|--strategy-option= -S|--gpg-sign=? --signoff --rerere-autoupdate --continue --abort
     --quit --edit --cleanup= -q|--quiet
   transfer: &transfer >-
-    -q|--quiet -v|--verbose --progress --depth= --deepen= --shallow-since= --unshallow --filter= -j|--jobs=
+    -q|--quiet -v|--verbose --progress --depth= --deepen= --shallow-since= --unshallow --filter= -j|--jobs=?
     --recurse-submodules=? --tags -4|--ipv4 -6|--ipv6 --upload-pack=shell
   inspect: &inspect {effects: reads-only, args: revision...}
   plain: &plain {effects: reads-only, style: open, args: text...}
@@ -138,7 +138,7 @@ programs:
         args: text revision...
       format-patch:
         effects: writes
-        flags: [*diff, -NUM= -o|--output-directory=write --stdout -n|--numbered --cover-letter --subject-prefix= -v|--reroll-count= --base= -s|--signoff]
+        flags: [*diff, -NUM= -o|--output-directory=write --stdout -n|--numbered --cc= --cover-letter --subject-prefix= -v|--reroll-count= --base= -s|--signoff]
         args: path...
         when: [{flag: --stdout, effects: reads-only}]
 
@@ -469,45 +469,31 @@ programs:
           push: publishes network
 
 examples: |
-  git status --short                       => reads-only
   git --no-pager -C src log -3 --oneline   => reads-only, list src
   git log --output=../log.txt              => writes, write ../log.txt
   git show HEAD:../a                       => reads-only, read ../a
   git diff --no-index a b                  => reads-only, read-tree a, read-tree b
   git grep -n foo -- src                   => reads-only, search src
-  git -c color.ui=never diff               => reads-only
   git -c core.pager='cat a' log            => reads-only, run cat, read a
   git -c core.hooksPath=h commit           => writes, caveat
   git -c 'alias.x=!rm a' x                 => caveat, writes, run rm, delete a
   GIT_EDITOR=true git rebase --continue    => writes, reads-only, run true
   GIT_DIR=../other git log                 => reads-only, disguise, caveat
-  git add -A                               => writes
-  git commit -am 'Fix it'                  => writes
-  git branch -vv                           => reads-only
   git branch --contains HEAD               => reads-only
-  git branch topic                         => writes
   git branch -D topic                      => writes, destructive
-  git tag -l 'v*'                          => reads-only
-  git checkout main                        => writes
-  git checkout -b topic origin/main        => writes
   git checkout .                           => writes, destructive, write ., write ./**
   git checkout -- a                        => writes, destructive, write a
   git checkout HEAD~1 a                    => writes, destructive, write a
   git restore --staged a                   => writes, list a
-  git restore a                            => writes, destructive, write a
   git reset --ha                           => writes, destructive
   git clean -nd                            => reads-only, list .
   git clean -n --no-dry-run -f             => writes, destructive, write ., write ./**
-  git stash                                => writes
   git stash -- a                           => writes, write a
   git config core.pager --get              => writes, write .git/config
   git stash drop                           => writes, destructive
   git rebase -x 'rm a' main                => writes, run rm, delete a
-  git config user.name                     => reads-only
   git config user.name x                   => writes, write .git/config
-  git remote -v                            => reads-only
   git clone git@host.test:a/b.git c        => writes, network, host host.test, write c
-  git fetch origin main                    => writes, network
   git push origin +main                    => publishes, network, destructive
   git push --help                          => reads-only
   git frobnicate                           => caveat

@@ -89,6 +89,7 @@ programs:
       -s|--silent -q|--quiet --loglevel= --verbose --json --color --no-color --no-progress --ignore-scripts
       --foreground-scripts --offline --script-shell=unsafe --node-options=unsafe
     flags: -v|--version
+    matching: &switch-values {true false null always: text}  # `npm --json true publish`
     when: [{flag: -v, effects: reads-only}]
     commands:
       run|run-script|rum|urn: *script
@@ -131,7 +132,7 @@ programs:
         when: [{operands: 1+, adds: installs network}]
       install|i|add|in ci|clean-install update|up|upgrade uninstall|remove|rm|un: *installs
       install-test|it install-ci-test|cit link|ln rebuild|rb dedupe prune: *installs
-      explore: {effects: runs-project-code, args: text shell}
+      explore: {effects: runs-project-code, args: text shell, default: $SHELL}
       publish|publis|publi|publ|pub|pu deprecate dist-tag owner access login|adduser token: *publishes
       unpublish: {<<: *publishes, effects: publishes destructive network}
 
@@ -153,6 +154,7 @@ programs:
       --stream --no-bail --reporter= --workspace-concurrency= --aggregate-output --loglevel= --json --color
       --no-color
     flags: -v|--version
+    matching: *switch-values
     commands:
       run|run-script: *script
       test|t|tst start: {style: open, flags: --config.*=unsafe --script-shell=unsafe, args: path...}

@@ -5,7 +5,7 @@ shared:
   - &selection >-
     -p|--package= --workspace|--all --exclude= --lib --bins --bin= --examples --example= --tests --test=
     --benches --bench= --all-targets -F|--features= --all-features --no-default-features -r|--release
-    --profile= -j|--jobs= --keep-going --target= --target-dir=write --timings=? --message-format=
+    --profile= -j|--jobs= --keep-going --target=project --target-dir=write --timings=? --message-format=
     --ignore-rust-version --future-incompat-report
   - &installs {effects: installs network, style: open, args: path...}
   - &publishes {effects: publishes network, style: open, args: path...}

@@ -73,10 +73,10 @@ programs:
     default: .
 
   ast-grep:
-    effects: reads-only
+    effects: runs-project-code  # its configuration may name libraries to load
     global: -p|--pattern= -r|--rewrite= -l|--lang= -U|--update-all --json=? -A= -B= -C= --globs=filter
     <<: &ast-search {args: search..., default: ., when: [{flag: -U, args: edit...}]}
-    commands: {run: *ast-search}
+    commands: {run scan: *ast-search}
 
   fd|fdfind:
     effects: reads-only

@@ -46,12 +46,13 @@ programs:
   kill:
     effects: privileged
     style: words
-    flags: -l|-L|--list -0 -2 -9 -15 -INT -TERM -KILL -HUP -s|-n=
+    flags: -l|-L|--list -NUM= -INT -TERM -KILL -HUP -s|-n=
     args: text...
     grant: never
     when:
-      - {flag: -l, operands: 0, effects: reads-only}
-      - {operands: 1, first: "%*", without: -2 -15 -9, effects: writes}  # one of the script's own jobs
+      # A number after a dash may also be a process group, or every process.
+      - {operands: 0, without: -NUM, effects: reads-only}
+      - {operands: 1, first: "%* $!", without: -NUM, effects: writes}  # one of the script's own jobs
   pkill killall: {effects: privileged, style: open words, args: text..., grant: never}
   renice mount umount swapon swapoff modprobe insmod rmmod iptables nft ufw ip ifconfig dmesg: &privileged
     effects: privileged
