@@ -134,6 +134,16 @@ class Files:
         self._budget.spend()
         return isinstance(path, str) and (os.path.lexists(path) or os.path.normpath(path) in self._written)
 
+    def holds_flag_like_name(self, folder: Value) -> bool:
+        """Printed without its folder, such a name becomes a flag of the program that is given it."""
+        try:
+            names = os.listdir(shown(folder))
+        except (OSError, ValueError):
+            names = []
+        self._budget.spend(1 + (len(names) + len(self._written)) // 16)
+        start = os.path.join(os.path.normpath(shown(folder)), "-")
+        return any(name[0] == "-" for name in names) or any(path.startswith(start) for path in self._written)
+
     def access(self, kind: Kind, path: Value, span: Span, named: tuple[str, ...] = ()) -> Iterator[Action]:
         """`path` is absolute. `named` limits what is read or rewritten below it."""
         if kind == Kind.LIST:

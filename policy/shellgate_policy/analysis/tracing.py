@@ -94,6 +94,8 @@ class Trace:
             return Unknown(source)
         below = tuple(path for root in roots for path in ((root,) if isinstance(root, str) else root.below))
         rooted = all(known_start(path).startswith("/") for path in spelled)
+        if not rooted and self.files.holds_flag_like_name(self.scope.cwd):
+            return Unknown(source)
         # A file that is named outright is printed whatever the filters say.
         filtered = not any(isinstance(root, Unknown) or os.path.isfile(root) for root in roots)
         return Selected(

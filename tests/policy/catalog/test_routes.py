@@ -72,6 +72,16 @@ def test_a_grant_names_a_whole_subcommand(command, count):
     assert Catalog().stable_words(Catalog().invocation(command.split())) == count
 
 
+def test_a_printed_file_name_may_be_a_flag(project):
+    policy, command = project.load(), "git ls-files | xargs rg a"
+    (project.root / "notes").unlink()
+    (project.root / "up").unlink()
+    assert project.verdict(policy, command) == "allow"
+    assert project.verdict(policy, f"touch ./--pre=sh; {command}") == "escalate"
+    project.write("--pre=sh")
+    assert project.verdict(policy, command) == "escalate"
+
+
 def test_globs_match_as_in_fnmatch():
     texts = ["".join(letters) for length in range(5) for letters in product("ab*", repeat=length)]
     assert [

@@ -23,7 +23,9 @@ programs:
       - {flag: -x, without: -O -C, touches: write-tree .}
   zip:
     effects: writes
-    flags: -r|--recurse-paths -q|--quiet -v -j|--junk-paths -u|--update -y|--symlinks -X -D -x|--exclude= -NUM= -TT=shell
+    flags: >-
+      -r|--recurse-paths -q|--quiet -v -j|--junk-paths -u|--update -y|--symlinks -X -D -x|--exclude= -NUM=
+      -TT=shell
     args: write read-tree...
   unzip:
     effects: reads-only

@@ -393,6 +393,7 @@ programs:
             flags: --local --all --append --type=
             args: text...
             touches: write .git/config
+      credential: {commands: {fill: {effects: reads-only, touches: read ~/.git-credentials, caveat: it prints a secret}}}
       remote:
         effects: reads-only
         global: -v|--verbose

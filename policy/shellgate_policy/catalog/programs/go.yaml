@@ -9,7 +9,8 @@ shared:
   - &toolchain-flags
     flag: >-
       -ldflags=*-extld* -ldflags=*-extar* -ldflags=*-o[!a-z]* -ldflags=*-tmpdir* -ldflags=*profile*
-      -ldflags=*@* -ldflags=*-i[!a-z]* -gcflags=*-o[!a-z]* -gcflags=*profile* -gcflags=*obj* -gcflags=*-json* -gcflags=*-asmhdr*
+      -ldflags=*@* -ldflags=*-i[!a-z]*
+      -gcflags=*-o[!a-z]* -gcflags=*profile* -gcflags=*obj* -gcflags=*-json* -gcflags=*-asmhdr*
       -gcflags=*-bench* -gcflags=*@*
     caveat: it tells the compiler or linker to run or write something else
   - &fetches {arg: "*@*", adds: installs network}

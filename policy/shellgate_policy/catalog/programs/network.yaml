@@ -25,7 +25,8 @@ programs:
     when:
       - {flag: -d --data-raw --data-urlencode --json, without: -G, adds: publishes}
       - {flag: -F --form-string -T, adds: publishes}
-      - {flag: "-F=*=<* -F=*@*[;,\"]* -T=*[{[]* -w=*%output*", touches: opaque -F}  # file names in a syntax of their own
+      # File names in a syntax of their own.
+      - {flag: "-F=*=<* -F=*@*[;,\"]* -T=*[{[]* -w=*%output*", touches: opaque -F}
       - {flag: -X, without: -X=get -X=head -X=options, adds: publishes}
       - {flag: -O, touches: write-tree .}
       - {flag: "-F=*<* -F=*@*[;,]* -w=*%output* -T=*[{[]* -o=*#*", caveat: it names files in a way that is not followed}
