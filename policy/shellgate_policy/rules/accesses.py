@@ -75,7 +75,8 @@ class Access:
         findings: list[Finding] = []
         for stack in self._stacks:
             for book in stack.books:
-                rules = self._rules_at(self._index(book), path)
+                index = self._index(book)
+                rules = self._rules_at(index, path) if index.at(path).matched else ()
                 if rules and stack.settle(book, [Hit(rule, YES) for rule in rules], findings):
                     break
             else:
@@ -84,8 +85,7 @@ class Access:
         return findings
 
     def _rules_at(self, index: PathIndex, path: str) -> list[Rule]:
-        position = index.at(path)
-        rules = position.rules() if position.matched else []
+        rules = index.at(path).rules()
         if rules and self._names_only and not os.path.isdir(path):
             # That a file exists is a fact about its folder: `ls .env` tells no secret.
             around = index.at(os.path.dirname(path)).rules()

@@ -137,8 +137,11 @@ class Position(NamedTuple):
         )
 
     def step(self, name: str) -> "Position":
-        reached = [child for node in self.nodes for child in node.children.fitting(name)]
-        staying = tuple(node for node in self.nodes if node.loops)
+        reached: list[_Node] = []
+        staying: tuple[_Node, ...] = ()
+        for node in self.nodes:
+            reached += node.children.fitting(name)
+            staying += (node,) if node.loops else ()
         if not reached:
             return self if len(staying) == len(self.nodes) else Position(staying, self.matched, self.excepted)
         return self.entering(reached, staying)

@@ -1,6 +1,6 @@
 """One policy file's rules, indexed for one principal."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from shellgate_policy.actions import Effect, Run
@@ -59,6 +59,14 @@ class Rulebook:
                     self._unread.setdefault(program, []).append((rule, text))
         if "" in self._unread:
             self._index("")
+        self._excepted_effects = {text for rule in rules if rule.unless for text in rule.patterns} & {
+            *EFFECTS
+        }
+
+    def singles_out(self, run: Run) -> bool:
+        """Whether more of the run than its effects may matter to a rule."""
+        has_patterns = "" in self._unread or run.invocation.program in self._unread
+        return has_patterns or not self._excepted_effects.isdisjoint(run.effects)
 
     def _index(self, program: str) -> CommandIndex[tuple[Rule, CommandPattern]]:
         if program not in self._commands:
@@ -99,6 +107,13 @@ class Stack(NamedTuple):
     books: tuple[Rulebook, ...]
     default: Finding | None
     outside_workspace: Finding | None
+    by_effects: dict[Hashable, list[Finding]]
+    """What was found for runs that no rule singles out. Most runs are of a few such kinds."""
+
+    def singles_out(self, run: Run) -> bool:
+        return not isinstance(run.invocation.program, str) or any(
+            book.singles_out(run) for book in self.books
+        )
 
     def finding(self, book: Rulebook, hit: Hit) -> Finding:
         rule, sure = hit.rule, hit.match == YES
@@ -122,6 +137,7 @@ def stack_of(chain: Chain, principal: str, catalog: Catalog, workspace: str) -> 
         tuple(Rulebook(document, principal, catalog, workspace) for document in chain.documents),
         _first(chain, [document.default for document in chain.documents]),
         _first(chain, [document.outside_workspace for document in chain.documents]),
+        {},
     )
 
 

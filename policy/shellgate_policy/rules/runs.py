@@ -1,5 +1,6 @@
 """What one layer says of a run, and of a host."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -30,7 +31,17 @@ def is_vouched_for(run: Run) -> bool:
     return not run.caveat and (not run.disguise or Effect.RUNS_PROJECT_CODE in run.effects)
 
 
-def on_run(stack: Stack, case: Case, *, at_exec: bool = False) -> list[Finding]:
+def on_run(stack: Stack, case: Case, *, at_exec: bool = False) -> Sequence[Finding]:
+    run = case.run
+    if at_exec or run.caveat or case.hosts or case.cleared or stack.singles_out(run):
+        return _ask_books(stack, case, at_exec)
+    kind = run.effects, is_vouched_for(run), run.harmless
+    if kind not in stack.by_effects:
+        stack.by_effects[kind] = _ask_books(stack, case, at_exec)
+    return stack.by_effects[kind]
+
+
+def _ask_books(stack: Stack, case: Case, at_exec: bool) -> list[Finding]:
     run, findings = case.run, list[Finding]()
     vouched = at_exec or is_vouched_for(run)
     pending = run.effects
