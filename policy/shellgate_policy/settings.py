@@ -1,19 +1,18 @@
 """The sections of a policy that are not rules, after its layers have been combined."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 MIB = 1 << 20
 
 
-@dataclass(frozen=True, slots=True)
-class EnvSettings:
+class EnvSettings(NamedTuple):
     inherit: Literal["filtered", "core", "none"] = "filtered"
     passed: tuple[str, ...] = ()
     """The `pass` key: names, or globs of names, inherited whatever `inherit` says."""
-    set: Mapping[str, str] = field(default_factory=dict)
+    set: Mapping[str, str] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,8 +38,7 @@ class Limits:
     fetch_redirects: int = 5
 
 
-@dataclass(frozen=True, slots=True)
-class ApprovalSettings:
+class ApprovalSettings(NamedTuple):
     timeout_ms: int = 300_000
     separate_approver: bool = False
     """Whoever asked may not be the one who approves."""
@@ -55,8 +53,7 @@ class SandboxMode(IntEnum):
     READ_ONLY = 3
 
 
-@dataclass(frozen=True, slots=True)
-class SandboxSettings:
+class SandboxSettings(NamedTuple):
     mode: SandboxMode = SandboxMode.NONE
     writable: tuple[str, ...] = ()
     hidden: tuple[str, ...] = ()
@@ -65,10 +62,9 @@ class SandboxSettings:
     """A confined command is not asked about for what cannot be known of it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Settings:
-    env: EnvSettings = field(default_factory=EnvSettings)
-    limits: Limits = field(default_factory=Limits)
-    approvals: ApprovalSettings = field(default_factory=ApprovalSettings)
-    sandbox: SandboxSettings = field(default_factory=SandboxSettings)
+class Settings(NamedTuple):
+    env: EnvSettings = EnvSettings()
+    limits: Limits = Limits()
+    approvals: ApprovalSettings = ApprovalSettings()
+    sandbox: SandboxSettings = SandboxSettings()
     exec_gate: bool = False

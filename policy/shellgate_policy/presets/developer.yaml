@@ -60,3 +60,7 @@ rules:
     write: "**/.git"
     unless: ["**/.git/*.lock", "**/.git/*MSG", "**/.git/info/exclude"]
     reason: Git's own files hold the history, and can make git run code. Use git's commands.
+  - id: agent-settings
+    decision: escalate
+    write: [./.mcp.json, .cursor/mcp.json, .vscode/mcp.json, .claude/settings*.json, .codex/config.toml]
+    reason: It sets which tools an agent gets, and how they are guarded.

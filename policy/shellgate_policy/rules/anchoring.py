@@ -1,12 +1,14 @@
-"""Where a layer's relative paths start, when the workspace lies below the folder that is served."""
+"""Where a layer's paths start, given that callers choose their workspace and users their `HOME`."""
 
 import os
+import pwd
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 from shellgate_policy.decision import Layer, Verdict
 from shellgate_policy.rules.model import Chain, Document, Rule
-from shellgate_policy.rules.paths import absolute_glob, anchor, is_relative, is_within
+from shellgate_policy.rules.paths import absolute_glob, anchor, from_home, home, is_relative, is_within
 
 
 def folders_down_to(workspace: str, roots: Sequence[str]) -> list[str]:
@@ -33,6 +35,8 @@ def anchored(chain: Chain, folders: Sequence[str]) -> Chain:
             yield _from(base, rule) if base != workspace and _shifts(rule) else rule
             if above and rule.decision != Verdict.ALLOW and _shifts(rule):
                 yield from (_from(folder, rule) for folder in above)
+            if chain.layer == Layer.MANAGED and rule.decision != Verdict.ALLOW:
+                yield from _in_own_home(rule)
 
     def settings(document: Document) -> dict[str, object]:
         values = dict(document.settings)
@@ -55,6 +59,22 @@ def _from(folder: str, rule: Rule) -> Rule:
         patterns=tuple(absolute_glob(text, folder) for text in rule.patterns),
         unless=tuple(absolute_glob(text, folder) for text in rule.unless),
     )
+
+
+def _in_own_home(rule: Rule) -> Iterator[Rule]:
+    """The rule for the account's own home, if `HOME` names another."""
+    folder = _own_home()
+    patterns = tuple(moved for text in rule.patterns if (moved := from_home(text, folder)) != text)
+    if patterns and rule.kind in ("read", "write") and folder not in ("", home()):
+        yield replace(rule, patterns=patterns, unless=tuple(from_home(text, folder) for text in rule.unless))
+
+
+@cache
+def _own_home() -> str:
+    try:
+        return os.path.realpath(pwd.getpwuid(os.geteuid()).pw_dir)
+    except KeyError:
+        return ""
 
 
 def _place(text: str, folder: str) -> str:

@@ -89,8 +89,13 @@ def _own(chain: Chain) -> dict[str, Any]:
 
 def flattened(settings: Settings) -> dict[str, Any]:
     """By the dotted keys of a policy file."""
-    sections = asdict(settings)
-    values = {"exec_gate": sections.pop("exec_gate")}
+    sections = {
+        "env": settings.env._asdict(),
+        "limits": asdict(settings.limits),
+        "approvals": settings.approvals._asdict(),
+        "sandbox": settings.sandbox._asdict(),
+    }
+    values = {"exec_gate": settings.exec_gate}
     for section, keys in sections.items():
         values |= {f"{section}.{'pass' if key == 'passed' else key}": value for key, value in keys.items()}
     return values

@@ -2,6 +2,7 @@
 
 from shellgate_policy.actions import Action, Host, Opaque, Read, Run, Write
 from shellgate_policy.decision import Layer, Verdict
+from shellgate_policy.presets import PRESETS
 from shellgate_policy.rules.model import Finding
 from shellgate_policy.rules.paths import is_within
 
@@ -11,7 +12,7 @@ def is_contained(action: Action, finding: Finding, workspace: str, *, exec_gate:
     rule = finding.rule
     if isinstance(action, Read) and rule and finding.below:
         # A search passes over what the mounts hide. They follow wildcards only in the workspace.
-        return rule.is_mounted and is_within(finding.below, workspace)
+        return finding.denies and is_within(finding.below, workspace)
     if finding.verdict == Verdict.DENY:
         return False
     if rule is None and finding.layer != Layer.USER and not finding.superseded:
@@ -28,4 +29,7 @@ def is_contained(action: Action, finding: Finding, workspace: str, *, exec_gate:
     if isinstance(action, Write) and action.deletes and (action.recursive or finding.below):
         # No mount stops the loss of the workspace's own files, or of its history.
         return False
-    return rule.is_mounted if rule else isinstance(action, Write) or not finding.denies
+    if rule:
+        # Mounts guard only what exists: enough for the presets' escalations, but whoever wrote one is asked.
+        return finding.denies or finding.file in PRESETS
+    return isinstance(action, Write) or not finding.denies

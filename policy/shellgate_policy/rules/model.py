@@ -24,11 +24,6 @@ class Rule:
     guards_folders: bool = False
     """Making a missing folder on the way to one of its paths is asked about, as that could be a link."""
 
-    @property
-    def is_mounted(self) -> bool:
-        """Whether the sandbox's mounts enforce this path rule: denials, and what guards git's own files."""
-        return self.decision == Verdict.DENY or all(".git" in text.split("/") for text in self.patterns)
-
 
 class Default(NamedTuple):
     verdict: Verdict

@@ -57,6 +57,12 @@ def is_relative(text: str) -> bool:
     return text.partition("/")[0] not in ("", "~", "$HOME", "$TMPDIR")
 
 
+def from_home(text: str, folder: str) -> str:
+    """The pattern, with `folder` in place of the home if it starts there."""
+    first, slash, rest = text.partition("/")
+    return escape(folder) + slash + rest if first in ("~", "$HOME") else text
+
+
 def is_within(path: str, folder: str) -> bool:
     return path.startswith(folder) and (len(path) == len(folder) or path[len(folder)] == "/" or folder == "/")
 
@@ -188,11 +194,11 @@ class PathIndex:
     def __init__(self, rules: Iterable[Rule], workspace: str) -> None:
         self._caseless = ignores_case(workspace)
         self._top = _Node(self._caseless)
-        samples: dict[tuple[Verdict, bool], Rule] = {}
+        samples: dict[Verdict, Rule] = {}
         for rule in rules:
             allows = rule.decision == Verdict.ALLOW
             if not allows:
-                samples.setdefault((rule.decision, rule.is_mounted), rule)
+                samples.setdefault(rule.decision, rule)
             for text in rule.patterns:
                 for glob in _spellings(text, workspace, follow_links=not allows):
                     self._add(glob, None if allows else rule).matches.append(rule)
@@ -200,7 +206,7 @@ class PathIndex:
                 for glob in _spellings(text, workspace, follow_links=allows):
                     self._add(glob, rule if allows else None).excepts.append(rule)
         self.samples = list(samples.values())
-        """One of each sort of deny and escalate rule, to stand for all that an unknown path may match."""
+        """One deny and one escalate rule, to stand for all that an unknown path may match."""
         self._root = Position().entering([self._top])
         self._workspace = workspace, _follow(self._root, workspace)
         self.at = lru_cache(maxsize=_REMEMBERED_PATHS)(self._at)

@@ -1,6 +1,8 @@
 """How files, layers and presets combine."""
 
+import os
 import pickle
+import pwd
 
 import pytest
 
@@ -58,6 +60,13 @@ def test_a_workspace_below_the_served_folder_sheds_no_rule(project, stop, worksp
     for sources in ({"user": file}, {"managed": (file,)}):
         policy = load_policy(Sources(**sources, roots=(str(project.root),)), folder)
         assert project.verdict(policy, command, workspace=folder, cwd=folder) == "deny"
+
+
+def test_another_home_sheds_no_managed_rule(project):
+    policy = project.load(lax(), managed={"rules": [rule("deny", read="~/notes", unless="~/notes/*.txt")]})
+    own = pwd.getpwuid(os.geteuid()).pw_dir
+    paths = "~/notes/a", f"{own}/notes/a", f"{own}/notes/a.txt"
+    assert [project.verdict(policy, f"cat {path}") for path in paths] == ["deny", "deny", "allow"]
 
 
 def test_hidden_paths_start_from_the_same_folders_as_rules(project):
