@@ -98,7 +98,7 @@ python3 -m tool --anything                   => caveat
 cd /tmp && python3 "$OLDPWD/job.py"          => caveat
 /usr/bin/git status                          => disguise, caveat
 NODE_ENV=test LANG=C ls                      => disguise, caveat
-PYTHONPATH=/opt NODE_OPTIONS=x ls            => disguise, caveat
+PYTHONPATH=/opt GIT_DIR=x ls                 => disguise, caveat
 PATH=/usr/bin ls                             => disguise, caveat
 """
 

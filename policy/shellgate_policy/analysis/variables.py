@@ -32,8 +32,8 @@ def _without_inherited(name: str, value: Value | None) -> Value | None:
 def _role(name: str, trace: Trace) -> Role | None:
     description, common = trace.description, common_variables()
     entry = description.entry
-    only_reads = trace.effects <= {Effect.READS_ONLY}
-    launches = not only_reads or entry is None or entry.commands or description.is_subcommand
+    only_reads = entry is not None and trace.effects | entry.behaviour.effects <= {Effect.READS_ONLY}
+    launches = not only_reads or description.is_subcommand or (entry and entry.commands)
     return (
         (entry.env.find(name) if entry else None)
         or (common.launchers.find(name) if launches else None)

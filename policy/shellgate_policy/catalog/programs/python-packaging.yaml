@@ -180,7 +180,10 @@ programs:
 
   pip-compile pip-sync pip-audit: *installs
 
-  pipdeptree|python:pipdeptree: {effects: reads-only, flags: -p|--packages= -r|--reverse --json --json-tree}
+  pipdeptree|python:pipdeptree:
+    effects: reads-only
+    env: {PYTHONPATH: "project(each:)"}
+    flags: -p|--packages= -r|--reverse --json --json-tree
 
 examples: |
   pip list                                 => reads-only

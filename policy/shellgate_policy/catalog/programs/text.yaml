@@ -246,6 +246,7 @@ programs:
   yq:
     effects: reads-only
     language: yq
+    env: {PYTHONPATH: "project(each:)"}
     flags: >-
       -i|--inplace|--in-place -o|--output-format= -p|--input-format= -P|--prettyPrint -r|--unwrapScalar
       -I|--indent= -N|--no-doc -n|--null-input -e|--exit-status -C|--colors -M|--no-colors -j|--tojson -y -Y
