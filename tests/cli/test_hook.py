@@ -1,16 +1,21 @@
 """`shellgate hook claude-code`. It only decides: nothing here runs a command."""
 
+import io
 import json
 import os
 import shutil
 import signal
 import subprocess
+import sys
 
 import psutil
 import pytest
 
 from shellgate_cli.claude_code.deciding import decide_on
 from shellgate_cli.claude_code.events import Event
+from shellgate_cli.claude_code.hook import answer
+from tests.support.bundles import BundleServer, denying
+from tests.support.daemon import SHELLGATE
 from tests.support.deciding import Project, lax, rule
 from tests.support.programs import require
 from tests.support.waiting import wait_until
@@ -43,6 +48,21 @@ def project(tmp_path, monkeypatch):
     return Project(tmp_path, monkeypatch)
 
 
+@pytest.fixture
+def asked(project, monkeypatch):
+    """Like `hook`, but in this process."""
+
+    def asked(text, *flags, env=None, cwd=project.root):
+        with monkeypatch.context() as patch:
+            patch.chdir(cwd)
+            patch.setattr(os, "environ", os.environ | BASH | (env or {}))
+            patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+            printed = answer(list(flags))
+        return answer_in(printed) if printed else None
+
+    return asked
+
+
 def decided(project, command, policy="developer", managed=None, shell="bash"):
     user = policy if isinstance(policy, str) else project.write("../user.yaml", policy)
     files = (project.write("../managed.yaml", managed),) if managed else ()
@@ -55,6 +75,8 @@ def test_it_answers_allow_ask_or_deny_with_the_reason(home):
     assert (decision, "frob" in reason, "\x1b" in reason) == ("ask", True, False)
     decision, reason = hook(home, event("cat .env", tool_name="Monitor"))
     assert (decision, "secret-files" in reason) == ("deny", True)
+    assert hook(home, event("cat .env", tool_name="Read")) is None
+    assert hook(home, event("ls"), "--polcy")[0] == "deny"
 
 
 def test_it_imports_nothing_heavy(home):
@@ -68,8 +90,8 @@ def test_it_imports_nothing_heavy(home):
     "fields",
     [{"tool_name": "Read"}, {"tool_name": "Monitor", "tool_input": {}}, {"hook_event_name": "PostToolUse"}],
 )
-def test_other_tools_and_events_get_no_opinion(home, fields):
-    assert hook(home, event("cat .env", **fields)) is None
+def test_other_tools_and_events_get_no_opinion(asked, fields):
+    assert asked(event("cat .env", **fields)) is None
 
 
 @pytest.mark.parametrize(
@@ -86,9 +108,9 @@ def test_other_tools_and_events_get_no_opinion(home, fields):
         (event("ls"), ["--managed-policy", "broken.yaml"], "broken.yaml:2"),
     ],
 )
-def test_bad_input_is_a_deny(home, text, flags, cause):
-    (home.workspace / "broken.yaml").write_text("version: 1\nrulez: []\n")
-    decision, reason = hook(home, text, *flags)
+def test_bad_input_is_a_deny(project, asked, text, flags, cause):
+    project.write("broken.yaml", "version: 1\nrulez: []\n")
+    decision, reason = asked(text, *flags)
     assert (decision, cause in reason) == ("deny", True)
 
 
@@ -124,31 +146,28 @@ def test_the_deadline_a_signal_or_a_crash_is_a_deny(home, target, number, cause)
     assert (process.returncode, decision, cause in reason) == (0, "deny", True)
 
 
-def test_the_workspace_is_the_project_wherever_the_agent_has_gone(home):
-    (below := home.workspace / "src").mkdir()
-    (home.workspace / ".shellgate.yaml").write_text("version: 1\nrules: [{decision: deny, command: uname}]")
-    (home.workspace / "p.yaml").write_text("version: 1\nextends: readonly")
-    given = {"CLAUDE_PROJECT_DIR": str(home.workspace)}
-    assert (
-        hook(home, event("cat ../a", cwd=str(below)), "--policy", "p.yaml", env=given, cwd=below)[0]
-        == "allow"
-    )
-    assert hook(home, event("ls", cwd="/etc"), env=given)[0] == "ask"
-    assert hook(home, event("uname", cwd=str(below)), cwd=below)[0] == "deny"
+def test_the_workspace_is_the_project_wherever_the_agent_has_gone(project, asked):
+    below = str(project.root / "src")
+    project.write(".shellgate.yaml", {"rules": [rule("deny", command="uname")]})
+    project.write("p.yaml", {"extends": "readonly"})
+    given = {"CLAUDE_PROJECT_DIR": str(project.root)}
+    assert asked(event("cat ../a", cwd=below), "--policy", "p.yaml", env=given, cwd=below)[0] == "allow"
+    assert asked(event("ls", cwd="/etc"), env=given)[0] == "ask"
+    for env in ({}, {"CLAUDE_PROJECT_DIR": below}):
+        assert asked(event("uname", cwd=below), env=env)[0] == "deny"
 
 
-def test_an_allow_does_not_lift_the_hosts_own_plan_mode_or_sandbox(home):
-    assert hook(home, event("touch a", permission_mode="plan")) is None
-    assert hook(home, event("", tool_input={"command": "make", "dangerouslyDisableSandbox": True})) is None
-    assert hook(home, event("cat .env", permission_mode="plan"))[0] == "deny"
+def test_an_allow_does_not_lift_the_hosts_own_plan_mode_or_sandbox(asked):
+    assert asked(event("touch a", permission_mode="plan")) is None
+    assert asked(event("", tool_input={"command": "make", "dangerouslyDisableSandbox": True})) is None
+    assert asked(event("cat .env", permission_mode="plan"))[0] == "deny"
 
 
-def test_it_reads_for_the_shell_that_the_host_picks(home):
-    require("zsh")
-    zsh, qualified = {"SHELL": shutil.which("zsh")}, event("echo $HOME")
-    assert hook(home, qualified, env=zsh)[0] == "ask"
-    assert hook(home, qualified, env={"SHELL": "/usr/bin/fish"})[0] == "ask"
-    assert hook(home, qualified, env=zsh | {"CLAUDE_CODE_SHELL": BASH["SHELL"]})[0] == "allow"
+def test_it_reads_for_the_shell_that_the_host_picks(asked):
+    zsh, qualified = {"SHELL": require("zsh")}, event("echo $HOME")
+    assert asked(qualified, env=zsh)[0] == "ask"
+    assert asked(qualified, env={"SHELL": "/usr/bin/fish", "PATH": os.path.dirname(zsh["SHELL"])})[0] == "ask"
+    assert asked(qualified, env=zsh | {"CLAUDE_CODE_SHELL": BASH["SHELL"]})[0] == "allow"
 
 
 def test_under_zsh_only_plain_words_are_allowed_and_denials_hold(project):
@@ -167,6 +186,9 @@ def test_a_script_too_long_for_this_process_is_still_decided(project):
         ("sandboxed", "python -c 'print(1)'", "escalate"),
         ("sandboxed", "cat /etc/hosts", "escalate"),
         (lax(sandbox={"mode": "workspace"}), "frob", "escalate"),
+        ({"extends": "sandboxed", "rules": [rule("allow", command="*")]}, "frob", "escalate"),
+        ({"extends": "sandboxed", "rules": [rule("allow", read="/")]}, "cat /etc/hosts", "escalate"),
+        ({"extends": "sandboxed", "rules": [rule("allow", command="frob")]}, "frob", "allow"),
         ({"extends": "developer", "sandbox": {"mode": "read-only"}}, "touch a", "escalate"),
         ({"extends": "developer", "sandbox": {"mode": "shadow"}}, "make", "escalate"),
         ({"extends": "sandboxed", "sandbox": {"hidden": ["src"]}}, "cat src/app.py", "escalate"),
@@ -195,6 +217,8 @@ def test_changing_the_hosts_settings_is_asked_about_under_any_policy(project, mo
         "sed -i s/a/b/ ~/.claude/settings.json",
         "cd .claude && mv settings.json a",
         "mv .claude a",
+        "echo {} > .mcp.json",
+        "echo {} > ~/.claude.json",
         "ln -s src ~/.claude",
         "cp -r src/. .claude",
         "touch /etc/claude-code/managed-settings.json",
@@ -211,6 +235,9 @@ def test_the_hosts_environment_counts_and_its_secrets_are_not_shown(project, mon
     for command in (
         "echo $API_TOKEN",
         "printenv API_TOKEN",
+        "printenv API_'TOKEN'",
+        "a=API; eval echo '$'${a}_TOKEN",
+        "printenv $(cat job.py)",
         "env -u A | sort",
         "export -p",
         "set",
@@ -222,7 +249,34 @@ def test_the_hosts_environment_counts_and_its_secrets_are_not_shown(project, mon
         decided(project, "echo $API_TOKEN", {"extends": "developer", "env": {"pass": ["API_*"]}})[0]
         == "allow"
     )
-    verdict, reason = decided(project, "cat $API_TOKEN/.env")
-    assert (verdict, "hunter2" in reason) == ("deny", False)
+    for command in ("cat $API_TOKEN/.env", "eval cat '$API_'TOKEN/.env"):
+        verdict, reason = decided(project, command)
+        assert (verdict, "hunter2" in reason) == ("deny", False)
+
+
+def test_cdpath_counts(project, monkeypatch):
     monkeypatch.setenv("CDPATH", "/etc")
-    assert decided(project, "cd src && cat app.py")[0] == "escalate"
+    assert decided(project, "c'd' src && cat app.py")[0] == "escalate"
+    assert decided(project, "git status && make")[0] == "allow"
+
+
+def test_the_machines_bundle_binds_it_and_a_missing_one_is_a_deny(home, tmp_path):
+    (etc := home.path / "etc/shellgate").mkdir(parents=True)
+    machine = [require("bwrap"), "--die-with-parent", "--dev-bind", "/", "/", "--bind", etc.parent, "/etc"]
+    argv = [*machine, *SHELLGATE, "hook", "claude-code", "--policy", home.write_policy(lax())]
+
+    def ask(command, **env):
+        options = {"cwd": home.workspace, "env": home.env | BASH | env, "text": True, "timeout": 60}
+        return answer_in(subprocess.check_output(argv, input=event(command), **options))
+
+    server = BundleServer(tmp_path)
+    try:
+        server.publish(1, denying("uname"))
+        server.subscription(etc / "subscription.yaml")
+        decision, reason = ask("uname")
+    finally:
+        server.stop()
+    assert (decision, "bundle:default:1" in reason) == ("deny", True)
+    assert ask("ls")[0] == "allow"
+    decision, reason = ask("ls", XDG_STATE_HOME=str(home.path / "other"))
+    assert (decision, "no verified policy bundle" in reason) == ("deny", True)

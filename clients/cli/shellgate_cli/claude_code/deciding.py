@@ -1,19 +1,18 @@
 """Deciding on a command that Claude Code will run itself: unconfined, and with all its environment."""
 
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 
-from shellgate_cli.claude_code import guards
+from shellgate_cli.claude_code import exposure, guards
 from shellgate_cli.claude_code.events import Event
-from shellgate_cli.claude_code.exposure import secret_exposure
+from shellgate_cli.project import project_root
 from shellgate_cli.terminal import visible
 from shellgate_daemon.fleet.managed import machine_bundles
 from shellgate_daemon.identity import local_user
 from shellgate_policy.budget import Budget, OverBudgetError
 from shellgate_policy.decision import Decision, Layer, Verdict
-from shellgate_policy.requests import Context, Script
+from shellgate_policy.requests import Context, Script, Shell
 from shellgate_policy.rules.decide import decide
 from shellgate_policy.rules.layers import Policy, PolicyText, Sources, load_policy
 from shellgate_policy.settings import SandboxMode
@@ -40,35 +39,44 @@ def decide_on(event: Event) -> tuple[str, str]:
 
 
 def _load(event: Event) -> Policy:
-    managed: tuple[str | PolicyText, ...] = (
-        *event.managed,
-        *machine_bundles(),
-        guards.host_settings(event.workspace),
-    )
-    policy = load_policy(Sources(event.policy, managed), event.workspace)
+    guard = guards.host_settings(event.workspace)
+    managed: tuple[str | PolicyText, ...] = (*event.managed, *machine_bundles(), guard)
+    # Claude Code may have been started below the repository's own policy file.
+    roots = (project_root(event.workspace),)
+    policy = load_policy(Sources(event.policy, managed, roots), event.workspace)
     if stand_in := guards.for_missing_sandbox(policy):
-        return load_policy(Sources(event.policy, (*managed, stand_in)), event.workspace)
+        return load_policy(Sources(event.policy, (*managed, stand_in), roots), event.workspace)
     return policy
 
 
 def _opinions(event: Event, policy: Policy) -> Iterator[tuple[Verdict, str]]:
     """Of the strictest, the first is given."""
-    context = Context(event.workspace, event.cwd, dict(os.environ), local_user().name, confined=False)
-    decision = _decide(policy, Script(event.command), context)
-    if exposure := secret_exposure(event.command, decision, policy.settings.env):
-        # The decision's own reason could quote the secret.
-        yield max(decision.verdict, Verdict.ESCALATE), exposure
+
+    def judged(environ: Mapping[str, str], shell: Shell = "bash") -> Decision:
+        # The analyzer takes CDPATH to be unset unless a request sets it, since the daemon drops it.
+        script = Script(event.command, shell, {name: environ[name] for name in ["CDPATH"] if name in environ})
+        context = Context(event.workspace, event.cwd, dict(environ), local_user().name, confined=False)
+        return _decide(policy, script, context)
+
+    decision = judged(os.environ)
+    if secrets := exposure.withheld(policy.settings.env):
+        masked = judged(exposure.masking(secrets))
+        if reason := exposure.objection(event.command, secrets, masked):
+            # The decision's own reason could quote a secret.
+            yield max(decision.verdict, Verdict.ESCALATE), reason + _also_stopped(decision)
     yield decision.verdict, decision.reason
     if event.shell == "zsh" and decision.verdict == Verdict.ALLOW:
-        yield _decide(policy, Script(event.command, "zsh"), context).verdict, _UNDER_ZSH
-    if os.environ.get("CDPATH") and re.search(r"\b(?:cd|pushd)\b", event.command):
-        moved = _decide(policy, Script(event.command, env={"CDPATH": os.environ["CDPATH"]}), context)
-        yield moved.verdict, f"CDPATH is set, so `cd` may lead elsewhere. {moved.reason}"
+        yield judged(os.environ, "zsh").verdict, _UNDER_ZSH
     for chain in policy.layers:
         modes = (each.settings["sandbox.mode"] for each in chain.documents if "sandbox.mode" in each.settings)
         if chain.layer != Layer.USER and next(modes, SandboxMode.NONE) != SandboxMode.NONE:
             verdict = Verdict.DENY if chain.layer == Layer.MANAGED else Verdict.ESCALATE
             yield verdict, _NEEDS_SANDBOX.format(chain.layer)
+
+
+def _also_stopped(decision: Decision) -> str:
+    rules = {ruling.rule_id or "default" for ruling in decision.rulings if ruling.verdict != Verdict.ALLOW}
+    return f" The policy also stops it ({', '.join(sorted(rules))})." if rules else ""
 
 
 def _decide(policy: Policy, script: Script, context: Context) -> Decision:

@@ -5,6 +5,8 @@ import os
 import sys
 from typing import Any, Literal, NamedTuple
 
+from shellgate_cli.project import project_root
+
 _FLAGS = ("--policy", "--managed-policy")
 _USUAL_PATH = ("/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
 
@@ -31,7 +33,7 @@ def read_event(arguments: list[str]) -> Event | None:
     if not isinstance(command, str):
         raise ValueError("the event has no text under `tool_input.command`")
     cwd = _folder(fields.get("cwd") or os.getcwd(), "the event's `cwd`")
-    workspace = _folder(os.environ.get("CLAUDE_PROJECT_DIR") or _project_around(cwd), "CLAUDE_PROJECT_DIR")
+    workspace = _folder(os.environ.get("CLAUDE_PROJECT_DIR") or project_root(cwd), "CLAUDE_PROJECT_DIR")
     policies, managed = _flag_values(arguments)
     if len(policies) > 1:
         raise ValueError("--policy is given more than once")
@@ -66,16 +68,6 @@ def _folder(path: object, name: str) -> str:
     if not (isinstance(path, str) and os.path.isabs(path)):
         raise ValueError(f"{name} is not an absolute path")
     return os.path.realpath(path)
-
-
-def _project_around(cwd: str) -> str:
-    """The nearest repository, else the nearest folder with project settings. A home folder is neither."""
-    folders, folder, home = [], cwd, os.path.realpath(os.path.expanduser("~"))
-    while folder not in (home, "/"):
-        folders.append(folder)
-        folder = os.path.dirname(folder)
-    marks = (".git", ".shellgate.yaml", ".claude")
-    return next((each for mark in marks for each in folders if os.path.lexists(f"{each}/{mark}")), cwd)
 
 
 def _shell() -> Literal["bash", "zsh"]:

@@ -3,8 +3,8 @@
 import os
 import re
 
-from shellgate_policy.actions import Action, Run
-from shellgate_policy.decision import Decision, Verdict
+from shellgate_policy.actions import Run
+from shellgate_policy.decision import Decision, describe
 from shellgate_policy.environment import inherited, looks_secret
 from shellgate_policy.settings import EnvSettings
 from shellgate_policy.values import shown
@@ -20,23 +20,31 @@ _PRINTS_ALL = {
 }
 
 
-def secret_exposure(command: str, decision: Decision, settings: EnvSettings) -> str:
-    """Why the command needs approval, or nothing. The text never holds a variable's value."""
+def withheld(settings: EnvSettings) -> set[str]:
+    """The names of the secrets that the daemon would not have passed on."""
     passed = inherited(os.environ, settings)
-    secrets = {name for name, value in os.environ.items() if name not in passed and looks_secret(name, value)}
-    if not secrets:
-        return ""
-    if named := secrets.intersection(re.findall(r"\w+", command)):
-        exposure = f"It uses {', '.join(sorted(named))}, which may hold a secret."
-    elif "${!" in command or any(_prints_all(ruling.action) for ruling in decision.rulings):
-        exposure = "It can print the environment, which holds secrets. Name the variables that you need."
-    else:
-        return ""
-    rules = {ruling.rule_id or "default" for ruling in decision.rulings if ruling.verdict != Verdict.ALLOW}
-    return exposure + (f" The policy also stops it ({', '.join(sorted(rules))})." if rules else "")
+    return {name for name, value in os.environ.items() if name not in passed and looks_secret(name, value)}
 
 
-def _prints_all(action: Action) -> bool:
-    if not isinstance(action, Run) or not (pattern := _PRINTS_ALL.get(shown(action.invocation.program))):
-        return False
-    return re.search(pattern, "".join(f" {shown(word)}" for word in action.argv[1:])) is not None
+def masking(secrets: set[str]) -> dict[str, str]:
+    """The environment with each secret's name for its value, so that a decision shows where it goes."""
+    return {**os.environ, **{name: f"<{name}>" for name in secrets}}
+
+
+def objection(command: str, secrets: set[str], masked: Decision) -> str:
+    """Why the command needs approval, or nothing. The actions also show a name that is built from pieces."""
+    actions = [ruling.action for ruling in masked.rulings]
+    text = " ".join([command, *(describe(action)[1] for action in actions)])
+    if named := secrets.intersection(re.findall(r"\w+", text)):
+        return f"It uses {', '.join(sorted(named))}, which may hold a secret."
+    if "${!" in command or any(isinstance(action, Run) and _may_print_any(action) for action in actions):
+        return "It can print the environment, which holds secrets. Name the variables that you need."
+    return ""
+
+
+def _may_print_any(run: Run) -> bool:
+    program, arguments = shown(run.invocation.program), run.argv[1:]
+    if program == "printenv" and not all(isinstance(word, str) for word in arguments):
+        return True
+    pattern = _PRINTS_ALL.get(program)
+    return bool(pattern and re.search(pattern, "".join(f" {shown(word)}" for word in arguments)))

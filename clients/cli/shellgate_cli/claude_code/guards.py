@@ -7,10 +7,12 @@ from collections.abc import Mapping
 from shellgate_policy.decision import Layer, Verdict
 from shellgate_policy.rules.globs import escape
 from shellgate_policy.rules.layers import Policy, PolicyText
+from shellgate_policy.rules.model import Document
 from shellgate_policy.settings import SandboxMode
 
 _MANAGED_SETTINGS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 _SETTINGS = ("settings.json", "settings.local.json", "hooks", "plugins")
+_EVERYTHING = frozenset({"*", "/", "/*", "/**", "~", "~/", "~/*", "~/**"})
 
 
 def host_settings(workspace: str) -> PolicyText:
@@ -18,6 +20,7 @@ def host_settings(workspace: str) -> PolicyText:
     own = os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
     folders = [escape(os.path.abspath(folder)) for folder in (own, f"{workspace}/.claude")]
     files = [f"{folder}/{name}" for folder in folders for name in _SETTINGS]
+    files += [escape(f"{workspace}/.mcp.json"), "~/.claude.json"]
     reason = "Claude Code's settings can switch this check off, so changing them needs the user's approval."
     return _layer(
         _ask("claude-code-settings", reason, write=[*files, *_MANAGED_SETTINGS]),
@@ -38,10 +41,17 @@ def for_missing_sandbox(policy: Policy) -> PolicyText | None:
         rules.append(_ask("unconfined-writes", reason, write=["**"]))
         rules.append(_ask("unconfined-code", reason, effect=["writes", "runs-project-code"]))
     documents = next(chain.documents for chain in policy.layers if chain.layer == Layer.USER)
-    defaults = [default for each in documents for default in (each.default, each.outside_workspace)]
-    if any(default and default.verdict == Verdict.ALLOW for default in defaults):
+    if any(map(_allows_wholesale, documents)):
         return _layer(*rules, extends="developer")
     return _layer(*rules) if rules else None
+
+
+def _allows_wholesale(document: Document) -> bool:
+    defaults = (document.default, document.outside_workspace)
+    return any(default and default.verdict == Verdict.ALLOW for default in defaults) or any(
+        rule.decision == Verdict.ALLOW and not _EVERYTHING.isdisjoint(rule.patterns)
+        for rule in document.rules
+    )
 
 
 def _ask(rule_id: str, reason: str, **matchers: list[str]) -> Mapping[str, object]:

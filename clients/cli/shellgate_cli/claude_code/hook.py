@@ -3,6 +3,7 @@
 A child decides, so that even a crash or a hang in native code leaves this process to say no.
 """
 
+import gc
 import json
 import os
 import signal
@@ -14,10 +15,10 @@ _FATAL_SIGNALS = ("SIGALRM", "SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1"
 def respond(arguments: list[str]) -> None:
     """Reads the event from standard input and prints the answer. Raises only if it cannot print."""
     try:
-        answer = _from_child(arguments)
+        printed = _from_child(arguments)
     except Exception as error:
-        answer = _refusal(error)
-    _write_all(1, answer)
+        printed = _refusal(error)
+    _write_all(1, printed)
 
 
 def _from_child(arguments: list[str]) -> bytes:
@@ -41,12 +42,12 @@ def _from_child(arguments: list[str]) -> bytes:
     signal.alarm(_DEADLINE_SECONDS)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, signals)
     with open(reading, "rb") as pipe:
-        answer = pipe.read()
+        printed = pipe.read()
     # Once the child is reaped, its id may be another process's.
     signal.pthread_sigmask(signal.SIG_BLOCK, signals)
     if code := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]):
         raise ChildProcessError(causes[0] if causes else f"it crashed with status {code}")
-    return answer
+    return printed
 
 
 def _be_child(arguments: list[str], pipe: int) -> None:
@@ -57,17 +58,16 @@ def _be_child(arguments: list[str], pipe: int) -> None:
         os.dup2(2, 1)
         # The parent has a deadline too, but may have been killed.
         signal.alarm(_DEADLINE_SECONDS + 1)
-        _write_all(pipe, _decided(arguments))
+        gc.disable()  # Collecting would only slow the imports of a process that ends at once.
+        _write_all(pipe, answer(arguments))
         code = 0
     finally:
         os._exit(code)
 
 
-def _decided(arguments: list[str]) -> bytes:
+def answer(arguments: list[str]) -> bytes:
+    """What to print for the event on standard input. Nothing leaves the decision to Claude Code."""
     try:
-        import gc
-
-        gc.disable()  # Collecting would only slow the imports of a process that ends at once.
         from shellgate_cli.claude_code.events import read_event
 
         if (event := read_event(arguments)) is None:
