@@ -5,7 +5,9 @@ import json
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
+from shellgate_cli.app import build_app
 from shellgate_cli.claude_code.permissions.importing import import_settings
 from shellgate_policy.errors import PolicyError
 from tests.support.deciding import Project
@@ -53,10 +55,13 @@ def check(project, policy, notes, source, note, hits, verdict, misses, otherwise
         ("Bash(CI=1 frob:*)", "Left out", [], ["frob"]),
         ("Bash(frob && frib)", "Left out", [], ["frob", "frib"]),
         ("Bash(:*)", "Left out", [], ["frob"]),
+        ("Bash()", "Left out", [], ["frob"]),
+        ("Bash(frob '*')", "Left out", [], ["frob a"]),
         ("Read(~/notes/**)", "Wider", ["cat ~/notes/a"], ["cat ~/other"]),
         ("Read(//opt/data/*.csv)", "Wider", ["cat /opt/data/a.csv"], ["cat /opt/data/a.txt"]),
         ("Edit(/src/**)", "Wider", ["echo > src/a"], ["echo > lib/src/a", "echo > /src/a"]),
         ("Edit", "Wider", ["echo > a"], ["echo > ../a", "echo > .git/config", "echo > .claude/x"]),
+        ("Edit(**)", "Wider", ["echo > a"], ["echo > .mcp.json", "echo > .vscode/tasks.json"]),
         ("WebFetch(domain:a.example)", "Wider", ["curl https://a.example"], ["curl https://b.example"]),
         ("WebFetch", "Left out", [], ["curl https://a.example"]),
         ("WebFetch(domain:a.*)", "Left out", [], ["curl https://a.b.example"]),
@@ -79,6 +84,8 @@ def test_an_allow_is_never_widened_silently(project, rule, note, allowed, asked)
         ("Bash(*)", "", ["ls"], []),
         ("Bash(npm publish)", "Stricter", ["npm publish", "npm publish --tag a"], ["npm test"]),
         ("Bash(frob ~/a)", "Stricter", ["frob ~/a"], ["frob a"]),
+        ("Bash(frob -r ~*)", "", ["frob -r ~", "frob -r ~/a/b"], ["frob -r a"]),
+        ("Bash(git push* main)", "Approximate", ["git push main", "git push a main"], ["git push a"]),
         ("Bash(git * main)", "Approximate", ["git merge main", "git push -q a main"], ["git merge a"]),
         ("Bash(git push * --force *)", "Approximate", ["git push a b --force"], ["git push a"]),
         ("Bash(* install)", "Approximate", ["frob install", "frob a install"], ["frob a"]),
@@ -93,6 +100,8 @@ def test_an_allow_is_never_widened_silently(project, rule, note, allowed, asked)
         ("Edit", "Stricter", ["echo > a"], ["ls 2>/dev/null"]),
         ("WebFetch(domain:*.example)", "Stricter", ["curl https://a.example"], ["curl https://a.test"]),
         ("Bash(*secret*)", "NOT ENFORCED", [], []),
+        ("Bash(while:*)", "NOT ENFORCED", [], []),
+        ("Bash([[ *)", "NOT ENFORCED", [], []),
         ("Bash(git push", "NOT ENFORCED", [], []),
         ("Bash(run_in_background:true)", "NOT ENFORCED", [], []),
         ("Read(~bob/a)", "NOT ENFORCED", [], []),
@@ -126,8 +135,9 @@ def test_deny_beats_ask_and_ask_beats_allow(project):
     assert verdicts == ["allow", "escalate", "deny"]
 
 
-def test_no_allow_opens_what_the_preset_denies(project):
-    policy, _ = imported(project, allow=["Bash", "Read(//**)", "Edit(//**)"])
+@pytest.mark.parametrize("key", ["allow", "ask"])
+def test_no_rule_opens_what_the_preset_denies(project, key):
+    policy, _ = imported(project, **{key: ["Bash", "Read(//**)", "Edit(//**)"]})
     for command in ("cat .env", "cat ~/.ssh/id_rsa", "gh auth token", "echo > /dev/sda"):
         assert project.verdict(policy, command) == "deny"
 
@@ -197,12 +207,18 @@ def test_bad_files_are_refused(project, text, message):
         import_settings(project.write("settings.json", text), "readonly")
 
 
-def test_the_command_prints_or_writes_a_policy_and_never_overwrites(home):
-    (home.workspace / "s.json").write_text('{"permissions": {"allow": ["Bash(frob:*)", "WebSearch"]}}')
-    command = "policy", "import", "claude-code", "s.json"
-    printed = home.shellgate(*command)
-    assert (printed.returncode, "allow WebSearch" in printed.stderr) == (0, True)
-    assert home.shellgate(*command, "-o", "p.yaml").returncode == 0
-    assert home.shellgate("check", "--policy", "p.yaml", "frob").returncode == 0
-    again = home.shellgate(*command, "--preset", "developer", "-o", "p.yaml")
-    assert (again.returncode, (home.workspace / "p.yaml").read_text()) == (2, printed.stdout)
+def test_the_command_prints_or_writes_a_policy_and_never_overwrites(project):
+    settings = project.write("s.json", '{"permissions": {"allow": ["Bash(frob:*)", "WebSearch"]}}')
+    output = project.root / "p.yaml"
+
+    def shellgate(*flags):
+        return CliRunner().invoke(
+            build_app(["policy"]), ["policy", "import", "claude-code", settings, *flags]
+        )
+
+    printed = shellgate()
+    assert (printed.exit_code, "allow WebSearch" in printed.stderr) == (0, True)
+    assert shellgate("-o", str(output)).exit_code == 0
+    assert project.verdict(project.load(str(output)), "frob") == "allow"
+    again = shellgate("--preset", "developer", "-o", str(output))
+    assert (again.exit_code, output.read_text()) == (2, printed.stdout)

@@ -18,6 +18,10 @@ from shellgate_policy.rules.paths import home
 _MAX_SKIPPED_WORDS = 5
 _SYNTAX = re.compile(r"""'[^']*'|"[^"$`\\]*"|(?P<found>[|&;<>()$`\\\n'"{])""")
 _ASSIGNMENTS = re.compile(r"\A(?:\w+=\S*\s+)+")
+# A rule here never sees these, since they are syntax.
+_KEYWORDS = frozenset(
+    ["if", "case", "for", "select", "while", "until", "function", "coproc", "time", "!", r"\[\["]
+)
 _PARAMETER = re.compile(r"(?:command|description|timeout|run_in_background|dangerouslyDisableSandbox)\s*:.+")
 
 
@@ -32,9 +36,13 @@ def translate_command(decision: Decision, text: str, catalog: Catalog) -> Transl
     if plain != text:
         why = "it holds shell syntax, and a rule here describes one program"
         return left_out(decision, why) if decision == "allow" else _ask_instead(decision, words, why)
-    if words == ["*"] or words[0].startswith("-"):
+    if words == ["*"] or words[0].startswith("-") or words[0] in _KEYWORDS:
         return left_out(decision, "it names no program")
-    return _allow(words, catalog) if decision == "allow" else _restrict(decision, words, catalog)
+    if decision != "allow":
+        return _restrict(decision, words, catalog)
+    if any("*" in match[0] for match in _SYNTAX.finditer(text)):
+        return left_out(decision, "it has a `*` inside quotes, which would match any word here")
+    return _allow(words, catalog)
 
 
 def _plain_start(text: str) -> str:
@@ -75,7 +83,7 @@ def _before_flags(words: Sequence[str]) -> list[str]:
 
 def _restrict(decision: Decision, words: list[str], catalog: Catalog) -> Translation:
     fixed = words[:-1] if words[-1] == "*" else words
-    patterns, why = _placements(fixed), "a rule here cannot express its wildcards"
+    patterns, why = _placements(_with_gaps(fixed)), "a rule here cannot express its wildcards"
     if not patterns or not _matches(patterns[0], [word for word in fixed if word != "*"], catalog):
         return _ask_instead(decision, words, why)
     notes = []
@@ -87,7 +95,22 @@ def _restrict(decision: Decision, words: list[str], catalog: Catalog) -> Transla
         notes.append("Stricter: it also matches without these flags.")
     if not words[-1].endswith("*"):
         notes.append("Stricter: it also matches with further arguments.")
-    return Translation((Rule(decision, "command", tuple(patterns)),), " ".join(notes))
+    return Translation((Rule(decision, "command", _at_home(patterns)),), " ".join(notes))
+
+
+def _with_gaps(words: Sequence[str]) -> list[str]:
+    """The `*` of `git push* main` spans words too."""
+    spread = []
+    for word, after in itertools.pairwise([*words, ""]):
+        spans = word.endswith("*") and word != "*" and after[:1] not in ("", "*", "-")
+        spread += [word, "*"] if spans else [word]
+    return spread
+
+
+def _at_home(patterns: Sequence[str]) -> tuple[str, ...]:
+    """Their `~*` matches the text that was typed. Ours sees the path that the shell makes of it."""
+    spellings = (re.sub(r" ~\*(?= |\Z)", word, each) for each in patterns for word in (" ~", " ~/*"))
+    return tuple(dict.fromkeys(spellings))
 
 
 def _placements(words: Sequence[str]) -> list[str]:
@@ -115,7 +138,7 @@ def _ask_instead(decision: Decision, words: Sequence[str], why: str) -> Translat
         return left_out(decision, why)
     pattern = _joined(leading)
     note = f"Changed: every `{pattern}` needs approval instead, since {why}."
-    return Translation((Rule("escalate", "command", (pattern,)),), note)
+    return Translation((Rule("escalate", "command", _at_home([pattern])),), note)
 
 
 def _matches(pattern: str, words: Sequence[str], catalog: Catalog) -> bool:

@@ -34,8 +34,10 @@ _BASES = {
     "developer": "Wider: where no rule matches, `developer` decides, and it allows everyday work.",
 }
 _MATCHING = (
-    "A `command` rule matches the parsed command, so `git push` also matches `git -C api push`, and "
-    "`npx tsc` also `tsc`. The policy holds in every workspace that uses it."
+    "A `command` rule matches the parsed command, so `git push` also matches `git -C api push`, "
+    "`git push origin` also `git push --force origin`, and `npx tsc` also `tsc`. The paths that a command "
+    "touches and the programs that it starts need rules of their own, as `make` does in `sudo make`. "
+    "The policy holds in every workspace that uses it."
 )
 
 
@@ -55,7 +57,7 @@ def import_settings(path: str, preset: str) -> Imported:
             sources.setdefault(translation.note, []).append(source)
     notes = [_BASES[preset], _MATCHING]
     if restated := _denials(preset, rules):
-        notes.append(f"The denials of `{preset}` are repeated here, so that no allow overrides them.")
+        notes.append(f"The denials of `{preset}` are repeated here, so that no allow or ask overrides them.")
     notes += ["\n  ".join(map(visible, [note, *each])) for note, each in sources.items()]
     defaults = {"default": "deny", "outside_workspace": "deny"} if permissions.mode == "dontAsk" else {}
     comments = "".join(f"# {line}\n" for line in "\n".join(notes).split("\n"))
@@ -84,6 +86,8 @@ def _translate(decision: Decision, text: str, root: str, catalog: Catalog) -> Tr
     if not (parts := _RULE.fullmatch(text)) or not re.sub(r"[\n\t]", "", text).isprintable():
         return left_out(decision, "it is not of the form `Tool` or `Tool(pattern)`")
     tool, pattern = parts[1], re.sub(r"\\([()])", r"\1", parts[2] or "").strip()
+    if parts[2] is not None and not pattern and decision == "allow":
+        return left_out(decision, "its parentheses are empty")
     if "*" in tool and decision != "allow" and not pattern:
         named = [name for name in _KINDS if fnmatchcase(name, tool)]
         rules = [rule for name in named for rule in _translate(decision, name, root, catalog).rules]
@@ -133,8 +137,8 @@ def _loadable(translation: Translation) -> Translation:
 
 
 def _denials(preset: str, rules: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The preset's, of each kind that is allowed here: a file's own allow beats those of its preset."""
-    kinds = {key for rule in rules if rule["decision"] == "allow" for key in rule}
+    """The preset's, of each kind that is allowed or asked about here: a file's own rule beats its preset."""
+    kinds = {key for rule in rules if rule["decision"] != "deny" for key in rule}
     chain = next(each for each in load_policy(Sources(preset), "/").layers if each.layer == Layer.USER)
     return [
         {

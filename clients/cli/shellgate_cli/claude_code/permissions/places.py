@@ -5,7 +5,9 @@ import re
 from shellgate_cli.claude_code.permissions.model import Decision, Rule, Translation, left_out
 
 # Claude Code asks before it changes these, whatever its rules allow.
-PROTECTED = ("/**/.git", "/**/.claude")
+_PROTECTED_FOLDERS = ".git .claude .vscode .idea .husky"
+_PROTECTED_FILES = ".mcp.json .claude.json .gitconfig .gitmodules .ripgreprc .profile .bash* .zshrc .zprofile"
+PROTECTED = tuple(f"/**/{name}" for name in f"{_PROTECTED_FOLDERS} {_PROTECTED_FILES}".split())
 
 
 def translate_path(decision: Decision, kind: str, text: str, root: str) -> Translation:
