@@ -1,14 +1,20 @@
 """`shellgate mcp`: its tools, and which daemon it uses."""
 
+import asyncio
 import json
 import re
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import jsonschema
 import pytest
 
+from shellgate import AsyncClient
+from shellgate_cli.mcp_server.arguments import Bash
+from shellgate_cli.mcp_server.calls import Call
+from shellgate_cli.mcp_server.tools import Toolbox
 from tests.support.daemon import ALLOW_ALL
 from tests.support.mcp_host import hosting
 from tests.support.programs import require
@@ -140,9 +146,41 @@ def test_a_running_command_goes_on_without_what_nobody_can_approve(host, daemon)
     assert "went on\n[exit code 0]\n[Blocked: " in text and "Nobody is there" in text
 
 
-def test_its_own_daemon_is_found_by_approve_but_not_by_another_server(home, sleepers):
-    with hosting(home, "--policy", home.write_policy(ALLOW_ALL)) as first:
+def test_the_model_is_told_of_the_sandbox(host, daemon):
+    require("bwrap")
+    daemon.set_policy(ALLOW_ALL | {"sandbox": {"mode": "read-only"}})
+    assert "in a read only sandbox" in host.text("bash", command="touch marker")
+    assert host.text("bash", command="true") == "[exit code 0]"
+    daemon.set_policy(ALLOW_ALL | {"sandbox": {"mode": "shadow"}})
+    assert "go to the shadow" in host.text("bash", command="touch marker", background=True)
+
+
+def test_the_model_is_told_why_a_command_was_stopped(host, daemon, sleepers):
+    call = host.start("bash", command=f"exec {sleepers}")
+    sleepers.wait_for(1)
+    (command,) = [each for each in daemon.descendants() if each.name() == "sleep"]
+    command.parent().kill()
+    text, _ = call.result(60)
+    assert "stopped: The process that watched" in text and "on request" not in text
+
+
+async def test_a_cancelled_call_stops_the_background_command_that_the_model_never_heard_of(daemon, sleepers):
+    async with AsyncClient(daemon.address) as client:
+        given = Bash(command=str(sleepers), background=True)
+        call = Call(client, partial(Toolbox(client, "", "").bash, given), can_ask=False)
+        await call.notices.get()
+        sleepers.wait_for(1)
+        call.cancel()
+        await asyncio.to_thread(sleepers.wait_for, 0)
+
+
+def test_its_own_daemon_serves_the_repository_for_approve_but_not_for_another_server(home, sleepers):
+    (below := home.workspace / "src").mkdir()
+    (home.workspace / ".shellgate.yaml").write_text("version: 1\nrules: [{decision: deny, command: uname}]")
+    with hosting(home, "--policy", home.write_policy(ALLOW_ALL), cwd=below) as first:
         assert home.shellgate("approve", "--list").returncode == 0
+        assert first.text("bash", command="pwd").startswith(f"{below}\n")
+        assert first.error("bash", command="uname").startswith("Refused")
         in_background(first, str(sleepers))
         sleepers.wait_for(1)
         with hosting(home) as second:
@@ -151,24 +189,31 @@ def test_its_own_daemon_is_found_by_approve_but_not_by_another_server(home, slee
     assert not list(home.path.glob("run/shellgate/*.sock"))
 
 
-def test_only_protocol_is_printed_and_a_signal_stops_its_commands(daemon, sleepers):
+def test_it_keeps_to_its_workspace_prints_only_protocol_and_stops_its_commands_on_a_signal(daemon, sleepers):
+    (daemon.workspace / "part").mkdir()
+    daemon.set_policy({"default": "allow", "outside_workspace": "deny"})
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
-    call = {"name": "bash", "arguments": {"command": str(sleepers), "background": True}}
-    with daemon.home.start("mcp", stdin=subprocess.PIPE) as server:
-        for message in (
-            {"id": 1, "method": "initialize", "params": hello},
-            {"method": "notifications/initialized"},
-            {"id": 2, "method": "tools/call", "params": call},
-        ):
-            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
-            assert "id" not in message or "result" in json.loads(server.stdout.readline())
+    with daemon.home.start("mcp", "--workspace", "part", stdin=subprocess.PIPE) as server:
+
+        def send(method, **message):
+            print(json.dumps({"jsonrpc": "2.0", "method": method, **message}), file=server.stdin, flush=True)
+            return "id" in message and json.loads(server.stdout.readline())["result"]
+
+        def fails(number, **arguments):
+            return send("tools/call", id=number, params={"name": "bash", "arguments": arguments})["isError"]
+
+        send("initialize", id=1, params=hello)
+        send("notifications/initialized")
+        assert fails(2, command="touch ../marker")
+        assert not fails(3, command=str(sleepers), background=True)
         assert str(sleepers) in [each.command for each in daemon.client.list_executions()]
         server.terminate()
         assert (server.wait(30), server.stdout.read(), sleepers.alive()) == (128 + signal.SIGTERM, "", [])
 
 
 def test_it_says_why_it_cannot_start(home):
-    assert "--workspace" in home.shellgate("mcp", cwd="/").stderr
+    for folder in ("/", home.path):
+        assert "--workspace" in home.shellgate("mcp", cwd=folder).stderr
     (home.path / "mcp.py").write_text("raise ImportError('absent')")
     result = home.shellgate("mcp", env={"PYTHONPATH": str(home.path)})
     assert (result.returncode, result.stdout, "shellgate[mcp]" in result.stderr) == (2, "", True)

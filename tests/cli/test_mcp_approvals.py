@@ -5,6 +5,7 @@ import sys
 import pytest
 from mcp.types import INTERNAL_ERROR, ElicitResult, ErrorData
 
+from shellgate_daemon.identity import Role
 from tests.support.certificates import TcpDaemon
 from tests.support.daemon import ALLOW_ALL
 from tests.support.mcp_host import hosting
@@ -83,7 +84,8 @@ def test_a_program_that_a_running_command_starts_is_asked_about(host, daemon, ba
         host.text("bash_output", id=daemon.client.list_executions()[-1].execution_id)
     assert background or text == "[exit code 0]"
     wait_until((daemon.workspace / "marker").exists)
-    assert len(host.questions) == 1
+    (question,) = host.questions
+    assert "already running" in question.message
 
 
 def test_a_made_up_reply_approves_nothing(host, daemon):
@@ -113,11 +115,8 @@ def test_a_form_that_fails_is_overtaken_or_is_cancelled_leaves_nothing_waiting(h
 
 def test_with_a_token_that_may_only_execute_the_host_is_not_asked(home):
     with TcpDaemon(ASKS) as remote:
-        created = remote.home.shellgate(
-            "token", "create", "agent", "--role", "execute", "--state-dir", remote.state_dir
-        )
         home.env |= {
-            "SHELLGATE_TOKEN": created.stdout.strip(),
+            "SHELLGATE_TOKEN": remote.tokens.create("agent", [Role.EXECUTE]),
             "SHELLGATE_CA_FILE": str(remote.authority.ca_file),
         }
         with hosting(home, "--address", remote.tcp_address, forms=True) as host:

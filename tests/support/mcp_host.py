@@ -47,9 +47,11 @@ class Host:
 
 
 @contextmanager
-def hosting(home, *flags, forms=False, mode="auto"):
+def hosting(home, *flags, forms=False, mode="auto", cwd=None):
     arguments = [*SHELLGATE[1:], "mcp", *map(str, flags)]
-    server = StdioServerParameters(command=sys.executable, args=arguments, env=home.env, cwd=home.workspace)
+    server = StdioServerParameters(
+        command=sys.executable, args=arguments, env=home.env, cwd=cwd or home.workspace
+    )
     with ExitStack() as stack:
         host = Host(stack.enter_context(start_blocking_portal()))
         client = Client(server, mode=mode, elicitation_callback=host.elicit if forms else None)

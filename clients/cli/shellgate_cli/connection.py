@@ -74,6 +74,18 @@ def connect(address: str | None) -> "AsyncClient":
         raise ShellgateError(f"Cannot connect: {error}") from error
 
 
+def connect_if_served(address: str | None = None) -> "AsyncClient | None":
+    """None if no daemon is named, and none serves the current folder."""
+    from shellgate import ShellgateError
+
+    try:
+        return connect(address)
+    except ShellgateError as error:
+        if error.reason != "NO_DAEMON":
+            raise
+        return None
+
+
 @asynccontextmanager
 async def connect_or_serve(address: str | None, policy: str | None = None) -> AsyncIterator[Connection]:
     """A daemon or a policy that was named is used, or the command fails: there is no fallback from those."""
@@ -83,18 +95,12 @@ async def connect_or_serve(address: str | None, policy: str | None = None) -> As
         raise ShellgateError(
             "--policy cannot change a running daemon's policy. Drop --address or SHELLGATE_ADDRESS."
         )
-    try:
-        client = connect(address) if policy is None else None
-    except ShellgateError as error:
-        if error.reason != "NO_DAEMON":
-            raise
-        client = None
-    if client is None:
-        async with _private_daemon(policy) as private, connect(private) as client:
-            yield Connection(client, os.getcwd(), private=True)
-    else:
+    if policy is None and (client := connect_if_served(address)):
         async with client:
             yield Connection(client, os.getcwd() if address is None or await _serves_cwd(client) else "")
+    else:
+        async with own_daemon(project_root(os.getcwd()), policy) as connection:
+            yield connection
 
 
 async def _serves_cwd(client: "AsyncClient") -> bool:
@@ -110,7 +116,8 @@ async def _serves_cwd(client: "AsyncClient") -> bool:
 
 
 @asynccontextmanager
-async def _private_daemon(policy: str | None) -> AsyncIterator[str]:
+async def own_daemon(workspace: str, policy: str | None, socket: str = "") -> AsyncIterator[Connection]:
+    """Serves in this process, by default on a socket that no other client looks for."""
     from shellgate import ShellgateError
     from shellgate_daemon import logs
     from shellgate_daemon.config import Config
@@ -119,9 +126,9 @@ async def _private_daemon(policy: str | None) -> AsyncIterator[str]:
     from shellgate_policy.locations import runtime_folder
 
     logs.configure("error")
-    socket = os.path.join(runtime_folder(), f"private-{secrets.token_hex(4)}.sock")
+    socket = socket or os.path.join(runtime_folder(), f"private-{secrets.token_hex(4)}.sock")
     try:
-        async with serving(Config(workspaces=(project_root(os.getcwd()),), socket=socket, policy=policy)):
-            yield socket
+        async with serving(Config((workspace,), socket, policy=policy)), connect(socket) as client:
+            yield Connection(client, os.getcwd(), private=True)
     except StartupError as error:
         raise ShellgateError(str(error)) from error

@@ -18,11 +18,11 @@ def mcp(address: Address = None, policy: PolicyName = None, workspace: Workspace
     Uses the workspace's daemon, or serves one until the host leaves. Relative paths start from the workspace.
     """
     folder = workspace_of(workspace)
-    if folder == "/" and workspace is None and address is None:
-        fail("the host started this in /, which is no project. Name one with --workspace.")
+    if folder in ("/", os.path.realpath(os.path.expanduser("~"))) and workspace is None and address is None:
+        fail(f"the host started this in {folder}, which is no project. Name one with --workspace.")
     try:
         from shellgate_cli.mcp_server.server import serve
     except ImportError as error:
         fail(f"this needs the `mcp` extra: pip install 'shellgate[mcp]' ({error})")
     os.chdir(folder)
-    run_client(serve(address, policy))
+    run_client(serve(address, policy, folder if workspace else ""))

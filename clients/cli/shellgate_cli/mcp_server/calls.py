@@ -46,14 +46,18 @@ class Call:
         """Its command has started, so that an escalation is about one action and not the whole."""
         self.unanswered: set[str] = set()
         """Its requests for approval that still wait."""
+        self.background_id = ""
+        """The background command that it starts, which only its outcome makes known to the model."""
         self._client = client
         self._can_ask = can_ask
         self._remarks: dict[str, None] = {}
         self._task = asyncio.create_task(self._live(work))
 
     def cancel(self) -> None:
-        """Ends the daemon's call too, which kills a foreground command's tree."""
+        """Ends the daemon's call too, and with it the tree of the command that it started."""
         self._task.cancel()
+        if self.background_id:
+            self._task = asyncio.create_task(self._stop_background())
 
     @asynccontextmanager
     async def following(self, stream: AsyncStream[Any, Any]) -> AsyncIterator[AsyncIterator[Any]]:
@@ -79,6 +83,10 @@ class Call:
                 await self._leave_to_inbox(question.pending)
             else:
                 self._refuse("The user did not approve it.")
+
+    async def _stop_background(self) -> None:
+        with suppress(ShellgateError):
+            await self._client.cancel(self.background_id)
 
     async def _live(self, work: Callable[["Call"], Awaitable[str]]) -> None:
         try:
@@ -110,16 +118,12 @@ class Call:
         return event
 
     async def _escalate(self, pending: ApprovalPending) -> None:
-        try:
-            approvals = await self._client.list_approvals()
-        except RefusedError:  # These credentials may not approve.
-            await self._leave_to_inbox(pending)
-            return
-        approval = next((each for each in approvals if each.approval_id == pending.approval_id), None)
-        if approval and self._can_ask:
-            self.notices.put_nowait(Question(approval, pending))
-        elif approval:
-            await self._leave_to_inbox(pending)
+        with suppress(RefusedError):  # These credentials may not approve.
+            for approval in await self._client.list_approvals() if self._can_ask else ():
+                if approval.approval_id == pending.approval_id:
+                    self.notices.put_nowait(Question(approval, pending))
+                    return
+        await self._leave_to_inbox(pending)
 
     async def _leave_to_inbox(self, pending: ApprovalPending) -> None:
         if pending.watchers:

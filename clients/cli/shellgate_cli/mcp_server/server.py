@@ -20,6 +20,7 @@ from shellgate_cli.mcp_server.backend import backend
 from shellgate_cli.mcp_server.calls import Call, Outcome, Question, Settled
 from shellgate_cli.mcp_server.forms import form_for
 from shellgate_cli.mcp_server.tools import TOOLS, Toolbox
+from shellgate_cli.project import project_root
 
 _Context = ServerRequestContext[Any]
 _Result = types.CallToolResult | types.InputRequiredResult
@@ -28,14 +29,14 @@ _MAX_PARKED = 64
 _FORM = "approval"
 
 
-async def serve(address: str | None, policy: str | None) -> None:
-    """Until the host closes standard input, or a signal comes."""
+async def serve(address: str | None, policy: str | None, workspace: str) -> None:
+    """Until the host closes standard input, or a signal comes. `workspace` is empty unless one was named."""
     loop = asyncio.get_running_loop()
     signals: asyncio.Queue[int] = asyncio.Queue()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         loop.add_signal_handler(number, signals.put_nowait, number)
-    async with backend(address, policy) as connection:
-        toolbox = Toolbox(connection)
+    async with backend(address, policy, workspace or project_root(os.getcwd())) as connection:
+        toolbox = Toolbox(connection.client, workspace, workspace or connection.cwd)
         talking = asyncio.create_task(_talk(_Handlers(connection.client, toolbox)))
         signalled = asyncio.create_task(signals.get())
         await asyncio.wait([talking, signalled], return_when=asyncio.FIRST_COMPLETED)
@@ -101,6 +102,8 @@ class _Handlers:
                 elif isinstance(notice, Settled):
                     if task := asking.pop(notice.approval_id, None):
                         task.cancel()
+                elif notice.approval.approval_id not in call.unanswered:
+                    continue  # It was settled while an earlier question held the call.
                 elif context.protocol_version in MODERN_PROTOCOL_VERSIONS:
                     return self._park(call, notice)
                 else:

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 
 from mcp import types
 
-from shellgate import ShellgateError
-from shellgate.v1.exec_pb2 import Exited, Limit, Progress
+from shellgate import AsyncClient, ShellgateError
+from shellgate.v1.exec_pb2 import Exited, Limit, Progress, SandboxMode, Started
 from shellgate.v1.search_pb2 import GrepFinished, Line
-from shellgate_cli.connection import Connection
 from shellgate_cli.mcp_server import arguments
 from shellgate_cli.mcp_server.calls import Call
 from shellgate_daemon.output.summary import MAX_CHARACTERS, Summary
@@ -22,39 +21,48 @@ from shellgate_daemon.output.summary import MAX_CHARACTERS, Summary
 class Toolbox:
     """One host's tools. Its calls share a session, to which an approver can tie a grant."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._client = connection.client
-        self._cwd = connection.cwd
+    def __init__(self, client: AsyncClient, workspace: str, cwd: str) -> None:
+        """An empty `workspace` or `cwd` leaves the choice to the daemon."""
+        self._client = client
+        self._workspace = workspace
+        self._cwd = cwd
         self._session_id = f"mcp-{secrets.token_hex(8)}"
         self._read_up_to: dict[str, int] = {}
         """For each background command, the last event that the model was shown."""
 
     async def close(self) -> None:
         """Nobody could stop a background command once its host has left."""
-        await asyncio.gather(*map(self._client.cancel, self._read_up_to), return_exceptions=True)
+        with suppress(ShellgateError):
+            executions = await self._client.list_executions(session_id=self._session_id)
+            running = [each.execution_id for each in executions if not each.HasField("exited")]
+            await asyncio.gather(*map(self._client.cancel, running), return_exceptions=True)
 
     async def bash(self, given: arguments.Bash, call: Call) -> str:
         stream = self._client.execute(
             given.command,
             description=given.description,
-            working_dir=os.path.join(self._cwd, given.working_dir),
             timeout_ms=given.timeout_ms,
             background=given.background,
             merge_stderr=True,
-            session_id=self._session_id,
+            **self._place(given.working_dir),
         )
+        started = Started()
         async with call.following(stream) as events:
             async for event in events:
-                if event.HasField("started") and given.background:
-                    self._read_up_to[event.execution_id] = event.sequence
-                elif event.HasField("started") and event.started.shadow_id:
-                    call.remark(
-                        f"Its writes went to the shadow {event.started.shadow_id}, not to the project."
-                    )
+                if given.background:
+                    call.background_id = event.execution_id
+                if event.HasField("started"):
+                    started = event.started
                 elif event.HasField("progress"):
                     call.notices.put_nowait(_progress(event.progress))
+        if started.shadow_id:
+            call.remark(f"Its writes go to the shadow {started.shadow_id}, not to the project.")
+        elif started.sandbox and event.exited.exit_code:
+            mode = _in_words(SandboxMode.Name(started.sandbox).removeprefix("SANDBOX_MODE_"))
+            call.remark(f"It ran in a {mode} sandbox, which limits its files and its network.")
         if event.HasField("exited"):
             return _with_status(event.exited.summary, _status(event.exited))
+        self._read_up_to[event.execution_id] = event.sequence
         return f"Started in the background with id {event.execution_id}. Read it with bash_output."
 
     async def bash_output(self, given: arguments.BashOutput, call: Call) -> str:
@@ -87,7 +95,7 @@ class Toolbox:
         return await self.bash_output(arguments.BashOutput(id=given.id, wait_ms=0), call)
 
     async def grep(self, given: arguments.Grep, call: Call) -> str:
-        stream = self._client.grep(working_dir=self._cwd, session_id=self._session_id, **given.model_dump())
+        stream = self._client.grep(**given.model_dump(), **self._place())
         lines, size = list[str](), 0
         async with call.following(stream) as events:
             async for event in events:
@@ -102,11 +110,7 @@ class Toolbox:
 
     async def webfetch(self, given: arguments.WebFetch, call: Call) -> str:
         stream = self._client.fetch(
-            given.url,
-            format=given.format,
-            description=given.description,
-            working_dir=self._cwd,
-            session_id=self._session_id,
+            given.url, format=given.format, description=given.description, **self._place()
         )
         pieces, source = [], ""
         async with call.following(stream) as events:
@@ -119,6 +123,11 @@ class Toolbox:
         text, end = "".join(pieces), given.offset + MAX_CHARACTERS
         more = f"; to read on, set offset to {end}" if end < len(text) else ""
         return _with_status(text[given.offset : end], f"{len(text)} characters from {source}{more}")
+
+    def _place(self, folder: str = "") -> dict[str, Any]:
+        """The options that every call has."""
+        working_dir = os.path.join(self._cwd, folder)
+        return {"workspace": self._workspace, "working_dir": working_dir, "session_id": self._session_id}
 
     async def _newest_event(self, execution_id: str) -> int:
         """Also keeps the model to the commands that it started."""
@@ -162,12 +171,13 @@ def _with_status(output: str, status: str) -> str:
 
 
 def _status(exited: Exited) -> str:
-    stopped = exited.timed_out or exited.cancelled or exited.limit
-    limit = Limit.Name(exited.limit).removeprefix("LIMIT_").lower().replace("_", " ")
+    stopped = exited.timed_out or exited.cancelled or exited.limit or exited.stop_reason
+    limit = _in_words(Limit.Name(exited.limit).removeprefix("LIMIT_"))
     parts = {
         f"exit code {exited.exit_code}": True,
         f"timed out after {exited.duration_ms / 1000:.1f} s": exited.timed_out,
-        "stopped on request": exited.cancelled,
+        "stopped on request": exited.cancelled and not exited.stop_reason,
+        f"stopped: {exited.stop_reason}": exited.stop_reason,
         f"stopped by the limit on {limit}": exited.limit,
         f"processes left running, now killed: {exited.killed_descendants}": (
             exited.killed_descendants and not stopped
@@ -175,6 +185,10 @@ def _status(exited: Exited) -> str:
         f"processes that could not be killed: {exited.surviving_descendants}": exited.surviving_descendants,
     }
     return "; ".join(text for text, holds in parts.items() if holds)
+
+
+def _in_words(name: str) -> str:
+    return name.lower().replace("_", " ")
 
 
 def _progress(progress: Progress) -> str:
