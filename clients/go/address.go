@@ -15,14 +15,16 @@ import (
 	"google.golang.org/grpc/codes"
 )
 
-// DefaultAddress is the socket that `shellgate serve` takes for this workspace when it is given none.
+// DefaultAddress is the address that `shellgate serve` takes for this workspace when it is given no socket.
 func DefaultAddress(workspace string) (string, error) {
 	resolved, err := resolve(workspace)
 	if err != nil {
 		return "", err
 	}
-	return defaultSocket(resolved), nil
+	return addressOf(defaultSocket(resolved)), nil
 }
+
+func addressOf(socket string) string { return (&url.URL{Scheme: "unix", Path: socket}).String() }
 
 func resolve(folder string) (string, error) {
 	absolute, err := filepath.Abs(folder)
@@ -41,7 +43,7 @@ func defaultSocket(workspace string) string {
 	return filepath.Join(folder, fmt.Sprintf("%x.sock", digest[:8]))
 }
 
-// findDaemon returns the socket of the current folder's daemon, or that of the nearest folder above.
+// findDaemon returns the address of the current folder's daemon, or that of the nearest folder above.
 func findDaemon() (string, error) {
 	here, err := resolve(".")
 	if err != nil {
@@ -49,7 +51,7 @@ func findDaemon() (string, error) {
 	}
 	for folder := here; ; folder = filepath.Dir(folder) {
 		if socket := defaultSocket(folder); isOurDaemon(socket) {
-			return socket, nil
+			return addressOf(socket), nil
 		}
 		if folder == filepath.Dir(folder) {
 			message := fmt.Sprintf("No daemon serves %s. Start one with `shellgate serve`.", here)

@@ -64,9 +64,20 @@ func (t translator) translate(ctx context.Context, err error, decision *pb.Decis
 		return &RefusedError{Reason: reason, Message: message, Decision: decision}
 	}
 	if fault.Code() == codes.Unavailable && reason == "" {
-		message = fmt.Sprintf("No daemon answers at %s. Start one with `shellgate serve`. (%s)", t.address, message)
+		message = fmt.Sprintf("%s (%s)", t.unreachable(decision), message)
 	}
 	return &Error{Code: fault.Code(), Reason: reason, Message: message}
+}
+
+func (t translator) unreachable(decision *pb.Decision) string {
+	if decision != nil {
+		return fmt.Sprintf("Lost the daemon at %s during the call, which may have run in part.", t.address)
+	}
+	advice := "Check the address and the TLS certificates"
+	if _, local := socketPath(t.address); local {
+		advice = "Start one with `shellgate serve`"
+	}
+	return fmt.Sprintf("No daemon answers at %s. %s.", t.address, advice)
 }
 
 func reasonOf(fault *status.Status) string {

@@ -1,6 +1,13 @@
 import pytest
 
 from tests.support import clients
+from tests.support.certificates import TcpDaemon
+
+
+@pytest.fixture(scope="session")
+def tcp_daemon():
+    with TcpDaemon() as daemon:
+        yield daemon
 
 
 @pytest.fixture(scope="session")

@@ -24,10 +24,10 @@ type object = map[string]any
 
 var (
 	plan struct {
-		Address, Token, CA, Cert, Key, Approver, Cancel string
-		Execute, Grep, Fetch                            json.RawMessage
-		Answer                                          shellgate.Answer
-		Leave                                           bool
+		Address, Token, CA, Cert, Key, Approver, Cancel, AddressOf string
+		Execute, Grep, Fetch                                       json.RawMessage
+		Answer                                                     shellgate.Answer
+		Leave                                                      bool
 	}
 	absent  sync.WaitGroup
 	errLeft = errors.New("left")
@@ -80,6 +80,8 @@ func call(ctx context.Context) error {
 		_, err = client.Grep(ctx, parse(plan.Grep, &pb.GrepRequest{}), approve, show[*pb.GrepResponse])
 	case plan.Fetch != nil:
 		err = client.Fetch(ctx, parse(plan.Fetch, &pb.FetchRequest{}), approve, show[*pb.FetchResponse])
+	case plan.AddressOf != "":
+		err = say(object{"address": must(shellgate.DefaultAddress(plan.AddressOf))})
 	default:
 		_, err = pb.NewExecServiceClient(client.Conn()).Cancel(ctx, &pb.CancelRequest{ExecutionId: plan.Cancel})
 	}

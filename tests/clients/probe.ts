@@ -4,7 +4,7 @@
 import { fromJson, toJson } from "@bufbuild/protobuf";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { type CallOptions, Client, RefusedError, ShellgateError } from "shellgate";
+import { type CallOptions, Client, defaultAddress, RefusedError, ShellgateError } from "shellgate";
 import { DecisionSchema } from "shellgate/v1/events_pb";
 import { ExecService, ExecuteRequestSchema, ExecuteResponseSchema } from "shellgate/v1/exec_pb";
 import { GrepRequestSchema, GrepResponseSchema } from "shellgate/v1/search_pb";
@@ -39,6 +39,8 @@ async function call(client: Client) {
     for await (const response of client.fetch(fromJson(FetchRequestSchema, plan.fetch), options)) {
       say(toJson(FetchResponseSchema, response));
     }
+  } else if (plan.addressOf) {
+    say({ address: defaultAddress(plan.addressOf) });
   } else if (plan.run) {
     const { stdout, stderr, exitCode } = await client.run(plan.run, options);
     say({ stdout, stderr, exitCode });

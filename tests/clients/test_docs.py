@@ -2,6 +2,7 @@
 
 import ast
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,10 +11,8 @@ from contextlib import contextmanager
 import pytest
 
 from shellgate_daemon.rpc.access import ROLES
-from tests.support.certificates import TcpDaemon
-from tests.support.daemon import Daemon
 from tests.support.docs import ROOT, blocks, run_page
-from tests.support.programs import require
+from tests.support.programs import require, unavailable
 
 EXAMPLES = {"ts": "clients/typescript/examples/run.ts", "go": "clients/go/examples/run/main.go"}
 INLINE_CODE = "python3 -c 'print(42)'"
@@ -24,24 +23,23 @@ def shown(language):
     return code
 
 
-@pytest.fixture(scope="module")
-def project():
-    with Daemon("developer") as daemon:
-        yield daemon
-
-
 @pytest.fixture(scope="module", params=["python", *EXAMPLES])
-def example(request, build, project):
-    """Starts one language's program on a command."""
+def argv(request, build):
     language = request.param
-    argv = (
+    return (
         build(ROOT / EXAMPLES[language]) if language in EXAMPLES else [sys.executable, "-c", shown(language)]
     )
+
+
+@pytest.fixture
+def example(argv, daemon):
+    """Starts one language's program on a command."""
+    daemon.set_policy({"extends": "developer"})
 
     @contextmanager
     def start(command):
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-        where = {"cwd": project.workspace, "env": project.home.env}
+        where = {"cwd": daemon.workspace, "env": daemon.home.env}
         with subprocess.Popen([*argv, command], text=True, **pipes, **where) as process:
             try:
                 yield process
@@ -81,12 +79,21 @@ def test_the_example_streams_and_stops_on_ctrl_c(example, sleepers):
     sleepers.wait_for(0)
 
 
-def test_the_grpcurl_recipes_work(home):
-    for program in ("grpcurl", "jq", "rg", "bwrap"):
+def test_the_grpcurl_recipes_work(home, tcp_daemon):
+    for program in ("grpcurl", "jq", "rg"):
         require(program)
-    with TcpDaemon() as remote:
-        tls = {"REMOTE": remote.tcp_address, "CA_FILE": str(remote.authority.ca_file), "TOKEN": remote.token}
-        run_page(ROOT / "docs/grpcurl.md", home, {"TMPDIR": str(home.path), **tls})
+    text, confines = (ROOT / "docs/grpcurl.md").read_text(), can_confine()
+    page = home.path / "grpcurl.md"
+    page.write_text(text if confines else re.sub(r"(?s)## ShadowService.*?(?=\n## )", "", text))
+    tls = {"CA_FILE": str(tcp_daemon.authority.ca_file), "TOKEN": tcp_daemon.token}
+    run_page(page, home, {"TMPDIR": str(home.path), "REMOTE": tcp_daemon.tcp_address, **tls})
+    if not confines:
+        unavailable("the other recipes work, but those for shadows need a bubblewrap that can start")
+
+
+def can_confine():
+    trial = [shutil.which("bwrap") or "false", "--unshare-all", "--ro-bind", "/", "/", "true"]
+    return subprocess.run(trial, capture_output=True).returncode == 0
 
 
 def test_every_method_has_a_recipe():

@@ -1,13 +1,15 @@
 """The TypeScript and Go clients against a real daemon, each through its probe program.
 
-A probe's plan holds one call (`execute`, `grep` or `fetch` with a request, or `cancel` with an id); the
-connection's `address`, `token`, `ca`, `cert` and `key`; the `answer` to an escalation, or an `approver` that
-is "absent" or "broken"; and `leave`, to stop reading at the first output. SIGINT cancels the call.
+A probe's plan holds one call (`execute`, `grep` or `fetch` with a request, `cancel` with an id, or
+`addressOf` with a folder); the connection's `address`, `token`, `ca`, `cert` and `key`;
+the `answer` to an escalation, or an `approver` that is "absent" or "broken"; and `leave`, to stop reading
+at the first output. SIGINT cancels the call.
 It prints each event, then `end` with the error if any, and keeps its connection until its input ends.
 """
 
 import base64
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -17,9 +19,10 @@ from pathlib import Path
 import grpc
 import pytest
 
+from shellgate import default_address
 from shellgate_daemon.identity import Role
 from tests.support.certificates import TcpDaemon
-from tests.support.daemon import ALLOW_ALL, Daemon
+from tests.support.daemon import ALLOW_ALL
 from tests.support.programs import require
 from tests.support.waiting import wait_until
 from tests.support.website import Website, answer
@@ -80,10 +83,10 @@ def call(program, daemon):
         yield call
 
 
-@pytest.fixture(scope="module")
-def remote():
-    with TcpDaemon(GUARDED) as daemon:
-        yield daemon
+@pytest.fixture
+def remote(tcp_daemon):
+    tcp_daemon.set_policy(GUARDED)
+    return tcp_daemon
 
 
 def over_tls(daemon, **credentials):
@@ -192,6 +195,12 @@ def test_it_finds_the_daemon_of_a_folder_above_through_a_link(call, daemon, tmp_
     assert call(cwd=tmp_path / "link", env=env, execute={"command": "true"}).until("end") == {}
 
 
+def test_the_default_address_is_that_of_the_python_sdk(call, daemon, monkeypatch):
+    monkeypatch.setenv("XDG_RUNTIME_DIR", "/run/my café")
+    probe = call(env=os.environ, address=daemon.address, addressOf=daemon.workspace)
+    assert probe.until("address") == default_address(daemon.workspace)
+
+
 def test_it_takes_a_socket_by_url_or_by_path(call, daemon, home):
     (home.path / "my socket").symlink_to(daemon.socket)
     for address in (f"unix://{home.path}/my%20socket", "my socket"):
@@ -221,25 +230,23 @@ def test_an_answer_that_the_daemon_refuses_ends_the_call(call, remote, program):
     assert probe.error() == ("PERMISSION_DENIED", "MISSING_ROLE")
 
 
-def test_a_daemon_that_dies_midway_is_an_error(call, sleepers):
-    with Daemon() as doomed:
-        probe = call(address=doomed.address, execute={"command": str(sleepers)})
-        probe.until("started")
+def test_tls_with_a_client_certificate_and_a_daemon_that_dies_midway(call, sleepers):
+    with TcpDaemon(mutual=True) as doomed:
+        cert, key = doomed.authority.client("editor", "execute")
+        routes = over_tls(doomed, cert=cert, key=key), {"address": doomed.address}
+        probes = [call(**route, execute={"command": f"echo hello; {sleepers}"}) for route in routes]
+        assert [probe.until("stdout") for probe in probes] == [{"text": "hello\n"}] * 2
         doomed.process.kill()
-        assert probe.error() == ("UNAVAILABLE", "")
-
-
-def test_tls_with_a_client_certificate(call):
-    with TcpDaemon(mutual=True) as daemon:
-        cert, key = daemon.authority.client("editor", "execute")
-        probe = call(**over_tls(daemon, cert=cert, key=key), execute={"command": "echo hello"})
-        assert probe.until("stdout") == {"text": "hello\n"}
-        assert probe.until("end") == {}
+        for probe in probes:
+            assert probe.error() == ("UNAVAILABLE", "")
+            assert "may have run in part" in probe.lines[-1]["end"]["message"]
 
 
 def test_tls_needs_a_known_token_and_a_trusted_server(call, remote):
     assert call(**over_tls(remote, token="wrong"), execute=TOUCH).error() == ("UNAUTHENTICATED", "BAD_TOKEN")
-    assert call(address=remote.tcp_address, token=remote.token, execute=TOUCH).error() == ("UNAVAILABLE", "")
+    distrustful = call(address=remote.tcp_address, token=remote.token, execute=TOUCH)
+    assert distrustful.error() == ("UNAVAILABLE", "")
+    assert "the TLS certificates" in distrustful.lines[-1]["end"]["message"]
 
 
 @pytest.mark.parametrize("program", ["ts"], indirect=True)

@@ -9,8 +9,12 @@ import { connect } from "node:net";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { ShellgateError } from "./errors.js";
 
-/** The socket that `shellgate serve` takes for this workspace when it is given none. */
+/** The address that `shellgate serve` takes for this workspace when it is given no socket. */
 export function defaultAddress(workspace: string): string {
+  return `unix://${defaultSocket(workspace).split("/").map(encodeURIComponent).join("/")}`;
+}
+
+function defaultSocket(workspace: string): string {
   const base = process.env.XDG_RUNTIME_DIR ?? "";
   const folder = isAbsolute(base) ? join(base, "shellgate") : `/tmp/shellgate-${process.getuid?.()}`;
   const digest = createHash("sha256").update(realpathSync.native(workspace, "buffer")).digest("hex");
@@ -21,8 +25,7 @@ export function defaultAddress(workspace: string): string {
 export async function findDaemon(): Promise<string> {
   const here = process.cwd();
   for (let folder = here; ; folder = dirname(folder)) {
-    const socket = defaultAddress(folder);
-    if (await isOurDaemon(socket)) return socket;
+    if (await isOurDaemon(defaultSocket(folder))) return defaultAddress(folder);
     if (folder === dirname(folder)) break;
   }
   const message = `No daemon serves ${here}. Start one with \`shellgate serve\`.`;

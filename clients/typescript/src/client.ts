@@ -39,7 +39,7 @@ export class Client {
   }
 
   static async connect(options: ConnectOptions = {}): Promise<Client> {
-    return new Client(options.address ?? (await findDaemon()), options);
+    return new Client(options.address || (await findDaemon()), options);
   }
 
   /** Cancels the calls under way. */

@@ -33,14 +33,25 @@ export class RefusedError extends ShellgateError {
   }
 }
 
-export function fromRpcError(error: ConnectError, address: string, decision?: Decision): ShellgateError {
+export interface Peer {
+  address: string;
+  /** It is reached over a socket, not TCP. */
+  local: boolean;
+}
+
+export function fromRpcError(error: ConnectError, peer: Peer, decision?: Decision): ShellgateError {
   const reason = reasonOf(error);
   if (error.code === Code.PermissionDenied) return new RefusedError(error.rawMessage, reason, decision);
   if (error.code === Code.Unavailable && !reason) {
-    const message = `No daemon answers at ${address}. Start one with \`shellgate serve\`. (${error.rawMessage})`;
-    return new ShellgateError(message, error.code);
+    return new ShellgateError(`${unreachable(peer, decision)} (${error.rawMessage})`, error.code);
   }
   return new ShellgateError(error.rawMessage, error.code, reason);
+}
+
+function unreachable({ address, local }: Peer, decision?: Decision): string {
+  if (decision) return `Lost the daemon at ${address} during the call, which may have run in part.`;
+  const advice = local ? "Start one with `shellgate serve`" : "Check the address and the TLS certificates";
+  return `No daemon answers at ${address}. ${advice}.`;
 }
 
 function reasonOf(error: ConnectError): string {

@@ -39,7 +39,7 @@ export function openConnection(address: string, { token, ca, cert, key }: Creden
       const lost =
         error.code === Code.Canceled ? !closed && !signal?.aborted : sessionManager.state() === "error";
       if (lost && error.details.length === 0) error = new ConnectError(error.rawMessage, Code.Unavailable);
-      throw fromRpcError(error, address, decision);
+      throw fromRpcError(error, { address, local: Boolean(socket) }, decision);
     };
   return {
     unary: (method, signal, ...rest) => grpc.unary(method, signal, ...rest).catch(rethrower(signal)),
