@@ -88,6 +88,22 @@ def test_a_program_that_a_running_command_starts_is_asked_about(host, daemon, ba
     assert "already running" in question.message
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="The exec gate needs seccomp.")
+@pytest.mark.parametrize("_host", ["2026-07-28"], indirect=True, scope="module")
+def test_a_question_that_was_settled_while_it_queued_is_not_put(host, daemon):
+    def after_the_inbox_has_answered():
+        wait_until(lambda: len(daemon.client.list_approvals()) == 2)
+        for approval in daemon.client.list_approvals():
+            daemon.client.resolve_approval(approval.approval_id, approve=True)
+        wait_until(lambda: daemon.client.list_executions()[-1].HasField("exited"))
+        return accept(approve=False)
+
+    daemon.set_policy(ASKS | {"exec_gate": True})
+    (daemon.workspace / "job.py").write_text("import os; os.system('touch a & touch b; wait')")
+    host.replies = [after_the_inbox_has_answered]
+    assert (host.text("bash", command="python job.py"), len(host.questions)) == ("[exit code 0]", 1)
+
+
 def test_a_made_up_reply_approves_nothing(host, daemon):
     async def call():
         replies = {"approval": accept(approve=True)}

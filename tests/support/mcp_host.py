@@ -11,7 +11,10 @@ from tests.support.daemon import SHELLGATE
 
 
 class Host:
-    """`replies` holds the person's answers to come; None never answers. `questions` is what they saw."""
+    """`replies` holds the person's answers to come; None never answers, and a function is called for one.
+
+    `questions` is what they saw.
+    """
 
     def __init__(self, portal):
         self.portal, self.client = portal, None
@@ -19,7 +22,8 @@ class Host:
 
     async def elicit(self, _, params):
         self.questions.append(params)
-        return self.replies.pop(0) or await asyncio.Future()
+        reply = self.replies.pop(0)
+        return await asyncio.to_thread(reply) if callable(reply) else reply or await asyncio.Future()
 
     def start(self, tool, progress=None, **arguments):
         """A future, whose `cancel` cancels the request."""

@@ -1,7 +1,7 @@
 """The table of subcommands."""
 
 from collections.abc import Sequence
-from importlib import import_module, metadata
+from importlib import import_module
 from typing import Annotated
 
 import typer
@@ -10,12 +10,13 @@ SUBCOMMANDS = (
     "run", "check", "serve", "approve", "grants", "ps", "attach", "kill", "grep", "fetch",
     "shadow", "audit", "policy", "token", "hook", "mcp", "doctor",
 )  # fmt: skip
+_OWN_OPTIONS = frozenset({"--version", "--show-completion", "--install-completion"})
 
 
 def build_app(wanted: Sequence[str]) -> typer.Typer:
     """The app with the subcommands in `wanted`, or with all of them if it names none."""
     app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, callback=_root)
-    if "--version" in wanted:
+    if not _OWN_OPTIONS.isdisjoint(wanted):
         return app
     for name in [name for name in wanted if name in SUBCOMMANDS] or SUBCOMMANDS:
         app.add_typer(import_module(f"shellgate_cli.commands.{name}").app)
@@ -24,6 +25,8 @@ def build_app(wanted: Sequence[str]) -> typer.Typer:
 
 def _print_version(wanted: bool) -> None:
     if wanted:
+        from importlib import metadata  # It would slow every other subcommand.
+
         print(f"shellgate {metadata.version('shellgate')}")
         raise typer.Exit
 

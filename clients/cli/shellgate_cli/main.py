@@ -13,7 +13,13 @@ def main() -> None:
     os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
     from shellgate_cli.app import build_app
 
-    build_app(sys.argv[1:2])(prog_name="shellgate")
+    build_app(sys.argv[1:2] or _being_completed())(prog_name="shellgate")
+
+
+def _being_completed() -> list[str]:
+    """The subcommand, once it is typed, on a line that the shell asks us to complete."""
+    words = (os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS", "")).split()
+    return words[1:2] if len(words) > 2 else []
 
 
 def _hook(arguments: list[str]) -> None:
