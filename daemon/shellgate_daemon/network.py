@@ -19,6 +19,9 @@ from shellgate_policy.rules.hosts import is_internal, is_public, parse_address
 Admit: TypeAlias = Callable[[Host], Awaitable[object]]
 """Raises RefusedError to refuse."""
 
+LOCALHOST = ("127.0.0.1", "::1")
+"""What `localhost` stands for, whatever a resolver says."""
+
 # How long an address may stay silent while another is still to be tried.
 _ATTEMPT_SECONDS = 4.0
 # A name that ends in a number is a malformed address, which some resolver might still accept.
@@ -144,7 +147,7 @@ async def _addresses(name: str, port: int, network: Network) -> list[str]:
     if parse_address(name) is not None:
         return [name]
     if _is_loopback(name):
-        return ["127.0.0.1", "::1"]
+        return list(LOCALHOST)
     try:
         answers = await network.resolve(name, port)
     except OSError as error:

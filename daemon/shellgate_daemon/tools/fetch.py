@@ -4,14 +4,13 @@ import asyncio
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, repeat
 from typing import NamedTuple, TypeAlias
 
 from shellgate_daemon.call import Call
 from shellgate_daemon.errors import InvalidRequestError, TooSlowError
 from shellgate_daemon.events import ApprovalPending, ApprovalResolved, Output
 from shellgate_daemon.gate import Admission, Emit, Gate, GateEvent
-from shellgate_daemon.network import SYSTEM, Network
+from shellgate_daemon.network import LOCALHOST, SYSTEM, Network
 from shellgate_daemon.output.event_log import Reader
 from shellgate_daemon.policies import Policies
 from shellgate_daemon.process.pool import KeeperPool
@@ -21,6 +20,7 @@ from shellgate_daemon.tools.content import Content, identify, media_type
 from shellgate_daemon.tools.conversion import Converter
 from shellgate_daemon.tools.urls import Url
 from shellgate_policy.actions import Host
+from shellgate_policy.decision import Verdict
 from shellgate_policy.requests import Direct
 from shellgate_policy.settings import Limits
 
@@ -143,11 +143,21 @@ class _Admitter:
     """Takes one fetch's hosts and addresses through the gate. What was approved is not asked again."""
 
     def __init__(self, gate: Gate, call: Call, emit: Emit, admission: Admission) -> None:
+        self._gate = gate
         self._call = call
         self._emit = emit
         self._admission = admission
-        # The guard first asks what was just settled, which `admit` neither announces nor records again.
-        self._ways = chain([gate.admit], repeat(gate.admit_midway))
+        self._under_way = False
+        self._approved_localhost: set[int | None] = set()
+        """The ports for which a person has approved that name, and so its two fixed addresses."""
 
     async def __call__(self, host: Host) -> None:
-        self._admission = await next(self._ways)(self._call, Direct((host,)), self._emit, self._admission)
+        request, admission = Direct((host,)), self._admission
+        if host.name in LOCALHOST and host.port in self._approved_localhost:
+            rulings = (await self._gate.check(self._call, request)).rulings
+            admission = admission.approving(ruling for ruling in rulings if not ruling.rule_id)
+        # The guard first asks what was just settled, which `admit` neither announces nor records again.
+        admit = self._gate.admit_midway if self._under_way else self._gate.admit
+        self._admission, self._under_way = await admit(self._call, request, self._emit, admission), True
+        if host.name == "localhost" and self._admission.decision.verdict is Verdict.ESCALATE:
+            self._approved_localhost.add(host.port)

@@ -231,6 +231,16 @@ def test_loopback_needs_a_rule_that_names_it(daemon, site, host):
     assert site.requests == []
 
 
+@pytest.mark.parametrize("scope", ["once", "session"])
+def test_approving_localhost_covers_its_address(daemon, site, scope):
+    daemon.set_policy({"approvals": {"timeout_ms": 10_000}})
+    site.serve(answer("ok"))
+    stream = daemon.client.fetch(f"http://localhost:{site.port}/", session_id=f"fetch-{scope}")
+    pending = next_event(stream, "approval_pending").approval_pending
+    daemon.client.resolve_approval(pending.approval_id, approve=True, scope=scope)
+    assert [event.WhichOneof("event") for event in stream] == ["approval_resolved", "fetched", "content"]
+
+
 def test_an_approval_is_asked_once_and_stops_the_clock(daemon, site):
     daemon.set_policy({"rules": [{"decision": "escalate", "host": "127.0.0.1"}]})
     site.serve(answer("ok"), "/next")
