@@ -1,5 +1,6 @@
 """ShadowService."""
 
+import asyncio
 import os
 from collections.abc import Iterable
 
@@ -25,7 +26,7 @@ class ShadowServicer:
 
     async def Diff(self, request: shadow_pb2.DiffRequest, context: RpcContext) -> shadow_pb2.DiffResponse:
         diff = await self._shadows.diff(request.shadow_id, caller())
-        changes = _changes(diff.changes)
+        changes = await asyncio.to_thread(_changes, diff.changes)
         return shadow_pb2.DiffResponse(
             changes=changes,
             diff=diff.text,
@@ -37,7 +38,8 @@ class ShadowServicer:
         applied = await self._shadows.apply(
             request.shadow_id, caller(), request.session_id, request.fail_on_escalate
         )
-        return shadow_pb2.ApplyResponse(changes=_changes(Shown(change, False) for change in applied))
+        changes = await asyncio.to_thread(_changes, (Shown(change, binary=False) for change in applied))
+        return shadow_pb2.ApplyResponse(changes=changes)
 
     async def Discard(
         self, request: shadow_pb2.DiscardRequest, context: RpcContext

@@ -13,6 +13,9 @@ from shellgate_policy.rules.layers import Policy
 from shellgate_policy.rules.model import Chain, Document, Kind, Rule
 from shellgate_policy.rules.paths import PathIndex, Position, anchor
 
+TEMP_FOLDERS = ("/tmp", "/var/tmp")
+"""The sandbox has its own."""
+
 _ANY_NAME = "\0"
 
 
@@ -28,13 +31,18 @@ class Access(NamedTuple):
     def hides(self) -> bool:
         return restricts(self.read)
 
+    @property
+    def follows_links(self) -> bool:
+        """At a link, it also holds for what that leads to."""
+        return self.hides or self.guarded
+
 
 def restricts(verdict: Verdict | None) -> bool:
     return verdict is not None and verdict > Verdict.ALLOW
 
 
 def shared_temp_folders() -> set[str]:
-    return {"/tmp", "/var/tmp", anchor("$TMPDIR", "/")[0]}
+    return {*TEMP_FOLDERS, anchor("$TMPDIR", "/")[0]}
 
 
 class PathRules:

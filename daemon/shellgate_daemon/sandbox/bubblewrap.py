@@ -1,6 +1,7 @@
 """Finding bubblewrap, and putting mounts into its command line."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Sequence
@@ -25,14 +26,14 @@ _ISOLATION = [
     *("--unshare-cgroup-try", "--disable-userns", "--cap-drop", "ALL", "--new-session", "--as-pid-1"),
 ]
 _REMEDIES = {
-    "unknown option": "Install bubblewrap 0.8 or later.",
-    "proc": "In Docker, /proc must not be masked: use --security-opt systempaths=unconfined.",
+    "Unknown option": "Install bubblewrap 0.8 or later.",
+    "mount proc": "In Docker, /proc must not be masked: use --security-opt systempaths=unconfined.",
     "namespace|uid map|loopback": "Allow unprivileged user namespaces, as docs/sandbox.md describes.",
 }
 
 
 def cannot_start(cause: str) -> PreconditionError:
-    known = (text for signs, text in _REMEDIES.items() if any(s in cause.lower() for s in signs.split("|")))
+    known = (text for signs, text in _REMEDIES.items() if re.search(signs, cause))
     return _refusal(cause, next(known, "Run `shellgate doctor` to see what this machine supports."))
 
 
@@ -62,11 +63,14 @@ def arguments(mounts: Sequence[Mount]) -> list[str]:
         *_ISOLATION,
         *("--ro-bind", "/", "/"),
         *(word for mount in pins for word in ("--tmpfs", mount.path)),
-        *("--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run"),
+        *("--dev", "/dev", "--tmpfs", "/dev/shm", "--proc", "/proc", "--tmpfs", "/run"),
+        *(("--mqueue", "/dev/mqueue") if os.path.isdir("/proc/sys/fs/mqueue") else ()),
+        # Root owns the keeper's files there, and the kernel's, and needs no capability to change them.
+        *(("--remount-ro", "/proc") if os.geteuid() == 0 else ()),
         # From the host, whatever a shadow has made of the workspace.
         *("--ro-bind", shellgate_daemon.__path__[0], f"{_CODE_FOLDER}/shellgate_daemon"),
         *(word for mount in others for word in _words(mount)),
-        *(word for path in ("/run", *emptied) for word in ("--remount-ro", path)),
+        *(word for path in ("/dev", "/run", *emptied) for word in ("--remount-ro", path)),
         *("--chdir", "/", "--", os.path.realpath(sys.executable), "-I", "-S", "-Xutf8", "-c", _BOOT),
     ]
 

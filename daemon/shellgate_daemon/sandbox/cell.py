@@ -22,6 +22,8 @@ from shellgate_daemon.sandbox.mounts import Mount
 _START_SECONDS = 60
 _LIFETIME_MS = 10 * 365 * 86_400_000
 _MAX_COMPLAINT_BYTES = 1000
+_MAX_DESCRIPTORS = 8
+_MAX_MOUNTS_CHECKED_ON_THE_LOOP = 100
 
 
 class Cell:
@@ -29,6 +31,8 @@ class Cell:
         self.on_connection: Callable[[socket.socket], None] = socket.socket.close
         """Gets each connection that a command makes to the proxy."""
         self.proxy_port = 0
+        self.proc = ""
+        """A path to the sandbox's own /proc."""
         self._pool = pool
         self._loop = asyncio.get_running_loop()
         self._parts = AsyncExitStack()
@@ -38,6 +42,7 @@ class Cell:
 
     async def start(self, executable: str, mounts: Sequence[Mount]) -> Self:
         """Raises a DaemonError that says why not."""
+        self._is_small = len(mounts) <= _MAX_MOUNTS_CHECKED_ON_THE_LOOP
         try:
             self._inspection, argv = await asyncio.to_thread(
                 lambda: (Inspection(mounts), bubblewrap.arguments(mounts))
@@ -51,9 +56,10 @@ class Cell:
             raise
         return self
 
-    def is_fit(self) -> bool:
+    async def is_fit(self) -> bool:
         """Whether it can take another command."""
-        return not self._keeper.closed and self._inspection.still_holds()
+        check = self._inspection.still_holds
+        return (check() if self._is_small else await asyncio.to_thread(check)) and not self._keeper.closed
 
     @asynccontextmanager
     async def run(self, job: Job, wiring: Wiring, on_exec: OnExec | None) -> AsyncIterator[Process]:
@@ -113,11 +119,12 @@ class Cell:
         if not descriptors:
             cause = self._complaint.decode(errors="replace").strip().rstrip(".")
             raise bubblewrap.cannot_start(cause or f"{sys.executable} gave no answer inside it")
-        proxy, table, root = descriptors
+        proxy, root, *tables = descriptors
         self._listener = self._parts.enter_context(socket.socket(fileno=proxy))
-        self._parts.callback(os.close, table)
-        self._parts.callback(os.close, root)
-        await asyncio.to_thread(self._inspection.verify, table, root)
+        for descriptor in (root, *tables):
+            self._parts.callback(os.close, descriptor)
+        await asyncio.to_thread(self._inspection.verify, root, *tables)
+        self.proc = f"/proc/self/fd/{root}/proc"
         self.proxy_port = self._listener.getsockname()[1]
         self._listener.setblocking(False)
         self._loop.add_reader(proxy, self._accept)
@@ -130,7 +137,7 @@ class Cell:
             await ready.wait()
         finally:
             self._loop.remove_reader(self._control.fileno())
-        descriptors = socket.recv_fds(self._control, 1, 3)[1]
+        descriptors = socket.recv_fds(self._control, 1, _MAX_DESCRIPTORS)[1]
         for descriptor in descriptors:
             os.set_inheritable(descriptor, False)
         return descriptors

@@ -15,12 +15,16 @@ class IdleCells:
         """Oldest first."""
         self._closing: set[asyncio.Task[None]] = set()
 
-    def take(self, key: Hashable) -> Cell | None:
-        for cell in [cell for cell, (other, _) in reversed(self._idle.items()) if other == key]:
-            if cell.is_fit():
-                self._idle.pop(cell)[1].cancel()
-                return cell
-            self._retire(cell)
+    async def take(self, key: Hashable) -> Cell | None:
+        while cell := next((cell for cell, (other, _) in reversed(self._idle.items()) if other == key), None):
+            self._idle.pop(cell)[1].cancel()
+            is_fit = False
+            try:
+                if is_fit := await cell.is_fit():
+                    return cell
+            finally:
+                if not is_fit:
+                    self._close_soon(cell)
         return None
 
     def put(self, key: Hashable, cell: Cell) -> None:
@@ -36,6 +40,9 @@ class IdleCells:
 
     def _retire(self, cell: Cell) -> None:
         self._idle.pop(cell)[1].cancel()
+        self._close_soon(cell)
+
+    def _close_soon(self, cell: Cell) -> None:
         task = asyncio.create_task(cell.close())
         self._closing.add(task)
         task.add_done_callback(self._closing.discard)

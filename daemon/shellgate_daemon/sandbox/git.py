@@ -24,12 +24,14 @@ _INERT_KEYS = re.compile(
     """,
     re.VERBOSE,
 )
+_UPSTREAM_KEYS = ("branch.merge", "branch.rebase")
+_LOCAL_UPSTREAM = ("branch.remote", ".")
 _GUARDED_FOLDER = re.compile(r".*/\.git/(?:worktrees/[^/]+|modules/(?!.*/refs/).+)")
 
 
 class Setting(NamedTuple):
     key: str
-    """The section and the name. Empty for a line that was not understood."""
+    """The section and the name. Empty for a line that was not understood, which is then the value."""
     subsection: str = ""
     value: str = ""
 
@@ -46,10 +48,8 @@ def control_patterns(git_folders: Sequence[str]) -> tuple[list[str], list[str]]:
 
 def is_inert(path: str) -> bool:
     """Whether a new control file is as git itself makes it, and so runs nothing."""
-    # Through a second name, a later command could change it.
-    with suppress(OSError):
-        if stat.S_ISREG((found := os.lstat(path)).st_mode) and found.st_nlink > 1:
-            return False
+    if _has_second_name(path):
+        return False
     match os.path.basename(path):
         case "hooks":
             return not os.path.islink(path) and _holds_only_samples(path)
@@ -60,6 +60,35 @@ def is_inert(path: str) -> bool:
             return in_worktrees and _read(path) == "../.."
         case ".git":
             return _leads_to_guarded_files(path)
+    return False
+
+
+def read_control_file(path: str) -> str | None:
+    """None if it is no plain file of one name."""
+    return None if _has_second_name(path) else _read(path)
+
+
+def is_routine_change(path: str, old: str) -> bool:
+    """A config's branches may change, and a worktree's files may go."""
+    if os.path.basename(path) == "config":
+        return differs_only_in_branches(old, read_control_file(path))
+    return not os.path.lexists(path) or read_control_file(path) == old
+
+
+def differs_only_in_branches(old: str, new: str | None) -> bool:
+    """Whether one config becomes the other as branches are made, renamed, deleted or given an upstream."""
+    before, after = list(_parse(old)), list(_parse(new))
+    others = [[s for s in settings if not s.key.startswith("branch.")] for settings in (before, after)]
+    added = {(s.key, s.value) for s in after} - {(s.key, s.value) for s in before}
+    # A remote that is a path or a URL would take the user's next push there.
+    known = {("branch.remote", s.subsection) for s in before if s.key == "remote.url"} | {_LOCAL_UPSTREAM}
+    return others[0] == others[1] and all(key in _UPSTREAM_KEYS for key, _ in added - known)
+
+
+def _has_second_name(path: str) -> bool:
+    """Through that, a later command could change it."""
+    with suppress(OSError):
+        return stat.S_ISREG((found := os.lstat(path)).st_mode) and found.st_nlink > 1
     return False
 
 
@@ -95,15 +124,47 @@ def is_repository(folder: str) -> bool:
 
 def remotes(folder: str) -> list[tuple[str, str]]:
     """The names and locations of the remotes of the repository around `folder`. Paths come out absolute."""
-    while folder != "/" and not os.path.lexists(f"{folder}/.git"):
-        folder = os.path.dirname(folder)
-    settings = _settings(f"{linked_folder(folder) or folder + '/.git'}/config")
+    folder, settings = _checkout_around(folder), _settings(config_around(folder))
     urls = [(s.subsection, s.value) for s in settings if s.key in ("remote.url", "remote.pushurl")]
     return [(name, url if ":" in url else os.path.join(folder, url)) for name, url in urls]
 
 
+def config_around(folder: str) -> str:
+    checkout = _checkout_around(folder)
+    return f"{linked_folder(checkout) or checkout + '/.git'}/config"
+
+
+def worktree_files(folder: str) -> Iterator[str]:
+    """The control files that removing a worktree of the repository around `folder` could delete."""
+    records = os.path.join(os.path.dirname(config_around(folder)), "worktrees")
+    with suppress(OSError):
+        for record in (os.path.join(records, name) for name in os.listdir(records)):
+            yield from (f"{record}/commondir", f"{record}/config.worktree")
+            pointer = _resolve(record, _read(f"{record}/gitdir") or "")
+            if os.path.basename(pointer) == ".git":
+                yield pointer
+
+
+def has_hooks(folder: str) -> bool:
+    """Hooks are read-only, but most of them start the project's code, which is not."""
+    config = config_around(folder)
+    hooks = os.path.join(os.path.dirname(config), "hooks")
+    is_moved = any(setting.key == "core.hookspath" for setting in _settings(config))
+    return is_moved or (os.path.lexists(hooks) and not _holds_only_samples(hooks))
+
+
+def _checkout_around(folder: str) -> str:
+    while folder != "/" and not os.path.lexists(f"{folder}/.git"):
+        folder = os.path.dirname(folder)
+    return folder
+
+
 def _settings(path: str) -> Iterator[Setting]:
-    text, section, subsection = _read(path), "", ""
+    return _parse(_read(path))
+
+
+def _parse(text: str | None) -> Iterator[Setting]:
+    section = subsection = ""
     if text is None:
         yield Setting("")
     for line in map(str.strip, (text or "").split("\n")):
@@ -113,7 +174,7 @@ def _settings(path: str) -> Iterator[Setting]:
             yield Setting(f"{section}.{setting[1]}".lower(), subsection, setting[2].replace('"', ""))
         elif line and line[0] not in "#;":
             section = ""
-            yield Setting("")
+            yield Setting("", value=line)
 
 
 def _holds_only_samples(folder: str) -> bool:

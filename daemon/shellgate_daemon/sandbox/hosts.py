@@ -15,6 +15,7 @@ from shellgate_policy.requests import Direct
 from shellgate_policy.values import shown
 
 _LOOPBACK_NAMES = {"127.0.0.1": "localhost", "::1": "localhost"}
+_WEB_PORTS = (80, 443)
 
 
 class HostGate:
@@ -79,5 +80,7 @@ class HostGate:
 
 
 def _covers(known: Action, host: Host) -> bool:
-    names = (host.name, _LOOPBACK_NAMES.get(shown(host.name)))
-    return isinstance(known, Host) and known.name in names and known.port in (None, host.port)
+    """Whether approving `known` was approving `host`. A URL with no port means the usual one."""
+    if not isinstance(known, Host) or known.name not in (host.name, _LOOPBACK_NAMES.get(shown(host.name))):
+        return False
+    return host.port in ((known.port,) if known.port else _WEB_PORTS)

@@ -13,9 +13,8 @@ from typing import NamedTuple, TypeAlias
 
 from shellgate_daemon.sandbox.access import Access, PathRules
 from shellgate_daemon.sandbox.inotify import Inotify, Notice
-from shellgate_daemon.workspaces import is_within
 from shellgate_policy.decision import Verdict
-from shellgate_policy.rules.paths import Position
+from shellgate_policy.rules.paths import Position, is_within
 
 _REPLACED_FOLDERS = ("/proc", "/dev")
 # A folder may change again within the tick of its file system's clock, and show the same time.

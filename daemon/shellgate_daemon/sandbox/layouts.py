@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -28,6 +29,11 @@ class Layout:
     leeway: Leeway
     plan: Plan
     caches: dict[str, str]
+    links: dict[str, str | None]
+    """Where each link among the entries led, since that can change while the link does not."""
+
+    def is_current(self, entries: Entries) -> bool:
+        return self.entries is entries and self.links == _targets(self.links)
 
     def hides(self, path: str) -> bool:
         return self.plan.kinds.get(path) is Kind.HIDDEN or self.index.rules.at(path).hides
@@ -53,24 +59,32 @@ class Layouts:
         self._known: dict[_Key, _Known] = {}
         """The least recently used first."""
 
-    async def of(self, launch: Launch, *, afresh: bool = False) -> Layout:
+    async def of(self, launch: Launch, widening: Leeway, *, afresh: bool = False) -> Layout:
         call, in_force = launch.call, launch.admission.in_force
-        widening = await self._leeway(launch)
         git_folders = [opening.path for opening in widening.repositories if opening.writes]
         # A shadow must not reach the real repository of its worktree.
         if launch.sandbox is SandboxMode.WORKSPACE and (linked := git.linked_folder(call.workspace)):
             git_folders.append(linked)
         key = _Key(call.workspace, call.principal, in_force.policy.revision, tuple(git_folders))
         known = await self._find(key, launch)
-        entries, is_plain = await known.index.current(), not (widening.openings or widening.repositories)
+        entries, is_plain = await known.index.current(), not widening.changes_mounts
         last = known.plain.get(launch.sandbox)
-        if is_plain and last and last.entries is entries and not afresh:
+        if is_plain and last and not afresh and last.is_current(entries):
             return replace(last, leeway=widening)
         planner = Planner(
             known.index.rules, entries, launch.sandbox, git_folders, in_force.policy.files, widening
         )
-        plan = await asyncio.to_thread(planner.plan)
-        layout = Layout(known.index, entries, widening, plan, cache_variables(plan, in_force.environ))
+
+        def lay_out() -> Layout:
+            links = _targets(
+                path for path, entry in entries.items() if entry.link and entry.access.follows_links
+            )
+            plan = planner.plan()
+            return Layout(
+                known.index, entries, widening, plan, cache_variables(plan, in_force.environ), links
+            )
+
+        layout = await asyncio.to_thread(lay_out)
         if is_plain:
             known.plain[launch.sandbox] = layout
         return layout
@@ -79,7 +93,7 @@ class Layouts:
         for known in self._known.values():
             await known.index.close()
 
-    async def _leeway(self, launch: Launch) -> Leeway:
+    async def leeway(self, launch: Launch) -> Leeway:
         decision = launch.admission.decision
         if not may_widen(decision):
             return Leeway()
@@ -105,3 +119,7 @@ class Layouts:
         for gone in [self._known.pop(other) for other in outdated or list(self._known)[:-_MAX_INDEXES]]:
             await gone.index.close()
         return known
+
+
+def _targets(links: Iterable[str]) -> dict[str, str | None]:
+    return {link: os.path.realpath(link) if os.path.exists(link) else None for link in links}

@@ -2,16 +2,20 @@
 
 import os
 import shutil
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from shellgate_daemon.call import Call
 from shellgate_daemon.sandbox import git
-from shellgate_daemon.workspaces import is_within
 from shellgate_policy.actions import Action, Effect, Host, Opaque, Read, Run, Write
 from shellgate_policy.analysis.hosts import from_remote, is_remote, local_path
 from shellgate_policy.decision import Decision, Layer, Ruling, Verdict
+from shellgate_policy.rules.paths import is_within
 from shellgate_policy.values import NO_SPAN, Span, shown
+
+_BRANCH_COMMANDS = ("branch", "checkout", "switch", "worktree")
+_WORKTREE_REMOVALS = (("worktree", "remove"), ("worktree", "prune"))
 
 
 class Opening(NamedTuple):
@@ -39,10 +43,19 @@ class Leeway:
     """The remotes on this machine that such a git command uses. The gate has not seen their paths."""
     asks_for_hosts: bool = False
     """It was approved for the network, and names no host or can only have been redirected."""
+    git_files: Mapping[str, str] = field(default_factory=dict)
+    """The control files that its git commands routinely change, each with its text beforehand."""
+
+    @property
+    def changes_mounts(self) -> bool:
+        return bool(self.openings or self.repositories or self.git_files)
 
 
 def may_widen(decision: Decision) -> bool:
-    return any(_is_approved(r) or (r.rule_id and _may_need_more(r)) for r in decision.rulings)
+    return any(
+        _is_approved(r) or (r.rule_id and _may_need_more(r)) or _changes_git_files(r.action)
+        for r in decision.rulings
+    )
 
 
 def leeway(decision: Decision, call: Call, search_path: str) -> Leeway:
@@ -54,13 +67,11 @@ def leeway(decision: Decision, call: Call, search_path: str) -> Leeway:
     locations = [(url, run) for run in gits for url in _git_locations(run, runs, call.cwd)]
     hosts = [ruling.action for ruling in decision.rulings if isinstance(ruling.action, Host)]
     known = [host.span for host in hosts if isinstance(host.name, str)] + [run.span for _, run in locations]
-    understood = not any(
-        _hides_code(ruling.action, call.workspace, search_path) for ruling in decision.rulings
-    )
+    understood = not any(_hides_code(ruling.action, call, search_path) for ruling in decision.rulings)
     approved = [ruling.action.span for ruling in online if _is_approved(ruling)]
     return Leeway(
         openings=tuple(opening for ruling in named if (opening := _opening(ruling, runs))),
-        understood=understood,
+        understood=understood and not any(_runs_hooks(run, runs, call.cwd) for run in runs),
         hosts=tuple(r for r in named if isinstance(r.action, Host) and r.verdict is Verdict.ESCALATE),
         destinations=(
             *(host for host in hosts if any(_overlap(host.span, ruling.action.span) for ruling in online)),
@@ -68,6 +79,7 @@ def leeway(decision: Decision, call: Call, search_path: str) -> Leeway:
         ),
         repositories=tuple(found for url, run in locations if (found := _repository(url, run))),
         asks_for_hosts=any(understood or not any(_overlap(span, s) for s in known) for span in approved),
+        git_files=_git_files(runs, call.cwd) if understood else {},
     )
 
 
@@ -80,13 +92,38 @@ def _may_need_more(ruling: Ruling) -> bool:
     return isinstance(action, Read | Write) or (isinstance(action, Run) and Effect.NETWORK in action.effects)
 
 
-def _hides_code(action: Action, workspace: str, search_path: str) -> bool:
+def _hides_code(action: Action, call: Call, search_path: str) -> bool:
     if not isinstance(action, Run):
         return isinstance(action, Opaque)
     if action.caveat or action.disguise or Effect.RUNS_PROJECT_CODE in action.effects:
         return True
     # PATH often leads into the workspace, where an earlier command may have put its own `rm`.
-    return is_within(shutil.which(shown(action.argv[0]), path=search_path) or "", workspace)
+    folders = os.pathsep.join(os.path.join(call.cwd, folder) for folder in search_path.split(os.pathsep))
+    found = shutil.which(shown(action.argv[0]), path=folders)
+    return any(
+        is_within(path, call.workspace) for path in ([found, os.path.realpath(found)] if found else [])
+    )
+
+
+def _runs_hooks(run: Run, runs: list[Run], cwd: str) -> bool:
+    return run.invocation.program == "git" and any(map(git.has_hooks, _git_folders(run, runs, cwd)))
+
+
+def _changes_git_files(action: Action) -> bool:
+    if not isinstance(action, Run) or action.invocation.program != "git" or not action.invocation.words:
+        return False
+    if (command := action.invocation.words[0]) == "push":
+        return any(flag.name == "-u" for flag in action.invocation.flags)
+    return command in _BRANCH_COMMANDS and Effect.WRITES in action.effects
+
+
+def _git_files(runs: list[Run], cwd: str) -> dict[str, str]:
+    paths: set[str] = set()
+    for run in filter(_changes_git_files, runs):
+        for folder in _git_folders(run, runs, cwd):
+            removes = run.invocation.words[:2] in _WORKTREE_REMOVALS
+            paths.update(git.worktree_files(folder) if removes else [git.config_around(folder)])
+    return {path: text for path in paths if (text := git.read_control_file(path)) is not None}
 
 
 def _opening(ruling: Ruling, runs: list[Run]) -> Opening | None:
@@ -107,17 +144,23 @@ def _opening(ruling: Ruling, runs: list[Run]) -> Opening | None:
     )
 
 
-def _git_locations(run: Run, runs: list[Run], cwd: str) -> list[str]:
-    """The URLs and absolute paths that a git command may talk to."""
+def _git_folders(run: Run, runs: list[Run], cwd: str) -> list[str]:
+    """Where a git command may be at work."""
     moves = [word for other in runs if other.invocation.program == "cd" for word in other.argv[1:]]
     moves += [flag.value for flag in run.invocation.flags if flag.name == "-C" and flag.value]
-    folders = [cwd, *(os.path.join(cwd, move) for move in moves if isinstance(move, str))]
+    known = (move for move in moves if isinstance(move, str) and "\0" not in move)
+    return [os.path.realpath(os.path.join(cwd, move)) for move in (".", *known)]
+
+
+def _git_locations(run: Run, runs: list[Run], cwd: str) -> list[str]:
+    """The URLs and absolute paths that a git command may talk to."""
+    folders = _git_folders(run, runs, cwd)
     words = [word for word in run.invocation.words[1:] if isinstance(word, str)]
     if words and words[0].startswith(("/", ".", "file:")):
         return [words[0] if words[0].startswith("file:") else os.path.join(folders[-1], words[0])]
     if run.invocation.words[:1] == ("clone",) or (words and is_remote(words[0])):
         return []
-    remotes = [remote for folder in folders for remote in git.remotes(os.path.realpath(folder))]
+    remotes = [remote for folder in folders for remote in git.remotes(folder)]
     return [url for name, url in remotes if name in words[:2]] or [url for _, url in remotes]
 
 

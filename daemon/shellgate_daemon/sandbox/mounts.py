@@ -10,16 +10,15 @@ from typing import NamedTuple
 
 import shellgate_daemon
 import shellgate_policy
-from shellgate_daemon.sandbox.access import Access, PathRules, restricts, shared_temp_folders
+from shellgate_daemon.sandbox.access import TEMP_FOLDERS, Access, PathRules, restricts, shared_temp_folders
 from shellgate_daemon.sandbox.index import Entries
 from shellgate_daemon.sandbox.leeway import Leeway, Opening
-from shellgate_daemon.workspaces import is_within
 from shellgate_policy.decision import Verdict
 from shellgate_policy.rules.builtin import PROJECT_FILE
-from shellgate_policy.rules.paths import home
+from shellgate_policy.rules.paths import home, is_within
 from shellgate_policy.settings import SandboxMode
 
-_PRIVATE_FOLDERS = ("/tmp", "/run", "/proc", "/dev")
+_PRIVATE_FOLDERS = (*TEMP_FOLDERS, "/run", "/proc", "/dev")
 _SYSTEM_FOLDERS = ("/usr/", "/etc/", "/bin/", "/lib/", "/lib64/")
 
 
@@ -187,6 +186,8 @@ class Planner:
         """An escalate rule gives way to an opening; a deny rule never does."""
         if verdict is not Verdict.ESCALATE:
             return restricts(verdict)
+        if writes and path in self.leeway.git_files:
+            return False
         return not is_opened(path, (o for o in self.leeway.openings if o.writes or not writes))
 
     def _freedom(self, path: str, access: Access, opened: list[str], locked: list[str]) -> Kind:

@@ -14,16 +14,22 @@ class _Calls(NamedTuple):
     architecture: int
     socket: int
     socketpair: int
-    prlimit: int
+    setpriority: int
+    ioprio_set: int
+    tunings: tuple[int, ...]
+    """prlimit and the sched_set family, whose first argument is a thread."""
     keyrings: tuple[int, ...]
 
 
 _MACHINES = {
-    "x86_64": _Calls(0xC000003E, 41, 53, 302, (248, 249, 250)),
-    "aarch64": _Calls(0xC00000B7, 198, 199, 261, (217, 218, 219)),
+    "x86_64": _Calls(0xC000003E, 41, 53, 141, 251, (302, 142, 144, 203, 314), (248, 249, 250)),
+    "aarch64": _Calls(0xC00000B7, 198, 199, 140, 30, (261, 118, 119, 122, 274), (217, 218, 219)),
 }
 _IO_URING_SETUP, _LANDLOCK_CREATE, _LANDLOCK_ADD, _LANDLOCK_RESTRICT = 425, 444, 445, 446
 _FIRST_X32_CALL = 0x40000000
+_IOPRIO_WHO_USER = 3
+# Process 1, and the one thread that it starts before any command.
+_KEEPER_THREADS = (1, 2)
 
 _REFER, _RESOLVE_UNIX = 1 << 13, 1 << 16
 _RESOLVE_UNIX_ABI = 9
@@ -78,8 +84,9 @@ def _program(calls: _Calls, own_sockets: bool) -> _Program:
         (_AND, 0, 0, _SOCKET_TYPE_MASK),
         *_allow_only([socket.SOCK_STREAM, socket.SOCK_SEQPACKET]),
     ]
-    # The keeper is process 1, and its limits would pass to later commands.
-    spare_keeper = [(_LOAD, 0, 0, _FIRST_ARGUMENT), *_when(1, [_REFUSE]), _ALLOW]
+    # The keeper's limits and priorities would pass to later commands.
+    by_thread = [*_refuse_if(_FIRST_ARGUMENT, *_KEEPER_THREADS), _ALLOW]
+    by_target = [*_refuse_if(_SECOND_ARGUMENT, *_KEEPER_THREADS), _ALLOW]
     native = [
         (_LOAD, 0, 0, _NUMBER),
         (_IF_AT_LEAST, 0, 1, _FIRST_X32_CALL),
@@ -87,7 +94,9 @@ def _program(calls: _Calls, own_sockets: bool) -> _Program:
         *(step for call in (*calls.keyrings, _IO_URING_SETUP) for step in _when(call, [_UNKNOWN_CALL])),
         *_when(calls.socket, [(_LOAD, 0, 0, _FIRST_ARGUMENT), *_allow_only(families)]),
         *_when(calls.socketpair, [_ALLOW] if own_sockets else connected_only),
-        *_when(calls.prlimit, spare_keeper),
+        *(step for call in calls.tunings for step in _when(call, by_thread)),
+        *_when(calls.setpriority, _refuse_if(_FIRST_ARGUMENT, os.PRIO_USER) + by_target),
+        *_when(calls.ioprio_set, _refuse_if(_FIRST_ARGUMENT, _IOPRIO_WHO_USER) + by_target),
         _ALLOW,
     ]
     return [(_LOAD, 0, 0, _ARCHITECTURE), *_when(calls.architecture, native), _UNKNOWN_CALL]
@@ -95,6 +104,10 @@ def _program(calls: _Calls, own_sockets: bool) -> _Program:
 
 def _when(value: int, block: _Program) -> _Program:
     return [(_IF_EQUAL, 0, len(block), value), *block]
+
+
+def _refuse_if(argument: int, *values: int) -> _Program:
+    return [(_LOAD, 0, 0, argument), *(step for value in values for step in _when(value, [_REFUSE]))]
 
 
 def _allow_only(values: list[socket.AddressFamily] | list[socket.SocketKind]) -> _Program:

@@ -5,6 +5,7 @@ import os
 import socket
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from shellgate_daemon.errors import PreconditionError
@@ -16,7 +17,9 @@ from shellgate_daemon.sandbox.cell import Cell
 from shellgate_daemon.sandbox.cells import IdleCells
 from shellgate_daemon.sandbox.hosts import HostGate
 from shellgate_daemon.sandbox.layouts import Layout, Layouts
+from shellgate_daemon.sandbox.leeway import Leeway
 from shellgate_daemon.sandbox.mounts import Kind, Mount
+from shellgate_daemon.sandbox.neighbours import Neighbours, Watch
 from shellgate_daemon.sandbox.scratch import Scratch, environment
 from shellgate_daemon.sandbox.sweeper import Sweeper
 from shellgate_daemon.shadow.shadow import Shadow
@@ -35,6 +38,7 @@ class SandboxRunner:
         self._shadows = shadows
         self._layouts = Layouts(gate)
         self._idle = IdleCells()
+        self._neighbours = Neighbours()
         self._executable = ""
 
     @asynccontextmanager
@@ -45,7 +49,9 @@ class SandboxRunner:
                 "BAD_SANDBOX", "The policy's sandbox is read-only, so no shadow can be used."
             )
         async with AsyncExitStack() as stack:
-            layout = await self._layouts.of(launch, afresh=launch.sandbox is SandboxMode.SHADOW)
+            watch = stack.enter_context(self._neighbours.joining(launch.call.workspace))
+            leeway = await self._leeway(launch, watch)
+            layout = await self._layouts.of(launch, leeway, afresh=launch.sandbox is SandboxMode.SHADOW)
             shadow_id = ""
             stack.callback(layout.plan.remove_unused_stand_ins)
             if launch.sandbox is SandboxMode.SHADOW:
@@ -56,11 +62,14 @@ class SandboxRunner:
                 stack.push_async_callback(cell.close)
             else:
                 cell, layout = await self._usual_cell(launch, layout, stack)
+            self._neighbours.settle(watch, layout)
             keep_in = os.path.join(self._state_dir, "set-aside", launch.call.id)
-            sweeper = Sweeper(layout.index, layout.entries, layout.plan, layout.leeway, keep_in, launch.emit)
-            stack.push_async_callback(sweeper.finish)
+            stack.push_async_callback(Sweeper(layout, watch, cell.proc, keep_in, launch.emit).finish)
             await stack.enter_async_context(self._proxying(launch, layout, cell))
             env = environment(launch.job.env, launch.call.env, layout.caches, cell.proxy_port)
+            if shadow_id:
+                # Or `git status` would rewrite the index, and make that one of the shadow's changes.
+                env.setdefault("GIT_OPTIONAL_LOCKS", "0")
             async with cell.run(launch.job._replace(env=env), launch.wiring, launch.on_exec) as process:
                 yield Running(process, shadow_id)
 
@@ -68,24 +77,33 @@ class SandboxRunner:
         await self._idle.close()
         await self._layouts.close()
 
+    async def _leeway(self, launch: Launch, watch: Watch) -> Leeway:
+        leeway = await self._layouts.leeway(launch)
+        if leeway.git_files and not (
+            launch.sandbox is SandboxMode.WORKSPACE and self._neighbours.try_to_open(watch, leeway.git_files)
+        ):
+            return replace(leeway, git_files={})
+        return leeway
+
     async def _usual_cell(self, launch: Launch, layout: Layout, stack: AsyncExitStack) -> tuple[Cell, Layout]:
         """A keeper that has the exec gate's filter cannot shed it, so that is part of the key."""
         served = (launch.call.principal, launch.call.workspace, launch.on_exec is None)
-        cell = self._idle.take((*served, layout.plan.mounts))
+        cell = await self._idle.take((*served, layout.plan.mounts))
         if cell is None:
-            cell, layout = await self._planned_cell(launch)
+            cell, layout = await self._planned_cell(launch, layout.leeway)
+            stack.callback(layout.plan.remove_unused_stand_ins)
         stack.callback(self._idle.put, (*served, layout.plan.mounts), cell)
         return cell, layout
 
-    async def _planned_cell(self, launch: Launch, retries: int = 2) -> tuple[Cell, Layout]:
+    async def _planned_cell(self, launch: Launch, leeway: Leeway, retries: int = 2) -> tuple[Cell, Layout]:
         """A plan may name what has gone since, while other commands are at work in the same folders."""
-        layout = await self._layouts.of(launch, afresh=True)
+        layout = await self._layouts.of(launch, leeway, afresh=True)
         try:
             return await self._new_cell(launch, layout.plan.mounts), layout
         except PreconditionError:
             if not retries:
                 raise
-        return await self._planned_cell(launch, retries - 1)
+        return await self._planned_cell(launch, leeway, retries - 1)
 
     async def _shadow_cell(self, launch: Launch, layout: Layout, shadow: Shadow) -> Cell:
         """Never used again, since the workspace must not change below a mounted overlay."""

@@ -5,13 +5,15 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import product
 
+from shellgate_daemon.sandbox.access import TEMP_FOLDERS
 from shellgate_daemon.sandbox.folders import open_folder, remove_tree
 from shellgate_daemon.sandbox.mounts import Kind, Mount, Plan
-from shellgate_daemon.workspaces import is_within
-from shellgate_policy.rules.paths import home
+from shellgate_policy.rules.paths import home, is_within, names_of
 
 _CACHE = "/run/shellgate/cache"
+_SOURCES = {_CACHE: "cache", "/tmp": "tmp", "/var/tmp": "var-tmp"}
 # Each variable, with the folder that tools use without it.
 _CACHE_VARIABLES = {"XDG_CACHE_HOME": ".cache", "npm_config_cache": ".npm", "CCACHE_DIR": ".ccache"}
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
@@ -27,18 +29,18 @@ class Scratch:
 
     def prepare(self, mounts: Sequence[Mount]) -> list[Mount]:
         """Returns `mounts` with its own among them."""
-        temp, cache = f"{self._folder}/tmp", f"{self._folder}/cache"
-        for folder in (self._folder, temp, cache):
+        # One that is a link, or is the workspace, gets no mount.
+        taken = {mount.path for mount in mounts}
+        temps = [path for path in TEMP_FOLDERS if _is_real_folder(path) and path not in taken]
+        own = [Mount(Kind.PRIVATE, path, f"{self._folder}/{_SOURCES[path]}") for path in (_CACHE, *temps)]
+        for folder in (self._folder, *(mount.source for mount in own)):
             os.makedirs(folder, 0o700, exist_ok=True)
             os.chmod(folder, 0o700)
         os.utime(self._folder)
         self._remove_unused()
-        own = [Mount(Kind.PRIVATE, _CACHE, cache)]
-        if not any(mount.path == "/tmp" for mount in mounts):
-            own.append(Mount(Kind.PRIVATE, "/tmp", temp))
-        for mount in mounts:
-            if mount.kind is not Kind.PIN and is_within(mount.path, "/tmp"):
-                _clear_way(temp, mount)
+        for private, mount in product(own, mounts):
+            if mount.kind is not Kind.PIN and is_within(mount.path, private.path):
+                _clear_way(private, mount)
         return [*own, *mounts]
 
     def _remove_unused(self) -> None:
@@ -49,12 +51,16 @@ class Scratch:
                         remove_tree(other.path)
 
 
-def _clear_way(temp: str, mount: Mount) -> None:
+def _is_real_folder(path: str) -> bool:
+    return os.path.isdir(path) and os.path.realpath(path) == path
+
+
+def _clear_way(private: Mount, mount: Mount) -> None:
     """An earlier command may have put a link, or a thing of the wrong kind, where a mount is to go."""
-    names = mount.path.split("/")[2:]
+    names = names_of(mount.path.removeprefix(private.path))
     for count, name in enumerate(names, 1):
         needs_folder = count < len(names) or os.path.isdir(mount.source)
-        with suppress(OSError), open_folder(temp, names[: count - 1]) as parent:
+        with suppress(OSError), open_folder(private.source, names[: count - 1]) as parent:
             path = f"{parent}/{name}"
             if os.path.islink(path) or (needs_folder and not os.path.isdir(path)):
                 os.unlink(path)

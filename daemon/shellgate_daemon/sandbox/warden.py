@@ -15,6 +15,8 @@ from shellgate_daemon.sandbox.restrictions import restrict, tells_sockets_apart
 
 _KEEPER_SOCKET, _CONTROL_SOCKET = 3, 4
 _PR_SET_DUMPABLE = 4
+# They show the namespace of whoever opens them.
+_IPC_TABLES = ("/proc/sysvipc/shm", "/proc/sysvipc/sem", "/proc/sysvipc/msg")
 
 
 def main() -> None:
@@ -36,11 +38,16 @@ def main() -> None:
 
 
 def _report(control: socket.socket) -> None:
-    """Hands over the proxy's listening socket, and the root and mount table for the daemon to check."""
-    with socket.create_server(("127.0.0.1", 0)) as proxy, open("/proc/self/mountinfo", "rb") as table:
-        root = os.open("/", os.O_PATH)
-        socket.send_fds(control, [b"."], [proxy.fileno(), table.fileno(), root])
-        os.close(root)
+    """Hands over the proxy's listening socket, and what the daemon needs to inspect the sandbox."""
+    tables = ["/proc/self/mountinfo", *filter(os.path.exists, _IPC_TABLES)]
+    descriptors = [
+        socket.create_server(("127.0.0.1", 0)).detach(),
+        os.open("/", os.O_PATH),
+        *(os.open(table, os.O_RDONLY) for table in tables),
+    ]
+    socket.send_fds(control, [b"."], descriptors)
+    for descriptor in descriptors:
+        os.close(descriptor)
 
 
 def _make_sockets(control: socket.socket) -> None:

@@ -16,8 +16,6 @@ from shellgate_daemon.shadow.files import Stamp
 from shellgate_daemon.shadow.shadow import Change, Shadow
 
 _NAMED_CONFLICTS = 10
-# A program that runs with its owner's rights is not something that a diff makes plain.
-_FILE_PERMISSIONS = 0o777
 
 
 def refuse_conflicts(changes: Sequence[Change]) -> None:
@@ -95,7 +93,7 @@ def _write_draft(shadow: Shadow, path: str, new: Stamp, draft: str, replaces: st
     with open(descriptor, "wb") as target, shadow.layer.tree.open(path) as source:
         shutil.copyfileobj(source, target)
         target.flush()
-        os.fchmod(descriptor, new.mode & _FILE_PERMISSIONS)
+        os.fchmod(descriptor, stat.S_IMODE(new.applied_mode))
         if replaces:
             owner = os.lstat(replaces)
             with suppress(PermissionError):

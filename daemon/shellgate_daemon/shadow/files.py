@@ -22,6 +22,11 @@ class Stamp(NamedTuple):
     def is_folder(self) -> bool:
         return stat.S_ISDIR(self.mode)
 
+    @property
+    def applied_mode(self) -> int:
+        """A program that runs with its owner's rights is not something that a diff makes plain."""
+        return self.mode if self.is_folder else self.mode & ~(stat.S_ISUID | stat.S_ISGID)
+
 
 def stamp_of(found: os.stat_result) -> Stamp:
     if stat.S_ISDIR(found.st_mode):

@@ -13,7 +13,7 @@ from shellgate_daemon.errors import PreconditionError
 from shellgate_daemon.sandbox.mounts import Kind, Mount
 from shellgate_daemon.shadow.files import Stamp, Tree, is_ordinary
 from shellgate_daemon.shadow.layers import Copy, Layer, Overlay
-from shellgate_daemon.workspaces import is_within
+from shellgate_policy.rules.paths import is_within
 
 _VERSION = 1
 _COMPARE_BYTES = 1 << 20
@@ -108,6 +108,10 @@ class Shadow:
 
     def begin_command(self) -> None:
         self.settle()
+        if self.record.bases and self.record.layer == "overlay":
+            # A real file that has appeared in a folder that the shadow deleted is one that no command saw.
+            with ExitStack() as locks:
+                self.record.bases = dict.fromkeys(self.layer.touched(locks)) | self.record.bases
         self.record.running_since_ns = time.time_ns()
         self.save()
 
@@ -163,7 +167,7 @@ class Shadow:
         return Change(path, old, new, conflict)
 
     def _is_same(self, path: str, old: Stamp, new: Stamp) -> bool:
-        if (old.mode, old.size) != (new.mode, new.size):
+        if old.size != new.size or old.mode not in (new.mode, new.applied_mode):
             return False
         if stat.S_ISLNK(old.mode):
             return self.real.link(path) == self.layer.tree.link(path)

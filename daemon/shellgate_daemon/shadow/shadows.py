@@ -82,14 +82,10 @@ class Shadows:
                 session_id,
                 fail_on_escalate=fail_on_escalate,
             )
-            changes = await _aside(lambda: _applicable(shadow))
-            writes = (
-                Write(os.path.join(workspace, change.path), deletes=_replaces(change)) for change in changes
-            )
-            if changes:
-                await self._gate.admit(call, Direct(tuple(writes)), lambda _: None)
-            await _aside(lambda: self._finish(shadow, {change.path for change in changes}))
-            return changes
+            writes = await _aside(lambda: _writes(shadow))
+            if writes:
+                await self._gate.admit(call, Direct(writes), lambda _: None)
+            return await _aside(lambda: self._finish(shadow, set(writes)))
 
     async def discard(self, shadow_id: str, principal: str) -> None:
         async with self._opened(shadow_id, principal) as shadow:
@@ -112,28 +108,33 @@ class Shadows:
         if drop_if_empty and not shadow.record.holds_work:
             self._store.drop(shadow)
 
-    def _finish(self, shadow: Shadow, admitted: set[str]) -> None:
+    def _finish(self, shadow: Shadow, admitted: set[Write]) -> list[Change]:
         """Looks again, since an approval may have taken minutes."""
         with shadow.changes() as changes:
-            refuse_conflicts([c._replace(conflict=c.conflict or c.path not in admitted) for c in changes])
+            unseen = [c._replace(conflict=True) for c in changes if _write(shadow, c) not in admitted]
+            refuse_conflicts(unseen or changes)
             write_back(shadow, changes)
         self._store.drop(shadow)
-
-
-def _applicable(shadow: Shadow) -> list[Change]:
-    with shadow.changes() as changes:
-        refuse_conflicts(changes)
         return changes
 
 
-def _replaces(change: Change) -> bool:
-    """Whether the name itself is what changes, and not what it may lead to."""
-    return change.new is None or any(side and stat.S_ISLNK(side.mode) for side in (change.old, change.new))
+def _writes(shadow: Shadow) -> tuple[Write, ...]:
+    with shadow.changes() as changes:
+        refuse_conflicts(changes)
+        return tuple(_write(shadow, change) for change in changes)
+
+
+def _write(shadow: Shadow, change: Change) -> Write:
+    """A link counts as deleted, since the name itself is what changes, and not what it leads to."""
+    is_link = any(side and stat.S_ISLNK(side.mode) for side in (change.old, change.new))
+    return Write(os.path.join(shadow.real.top, change.path), deletes=is_link or change.new is None)
 
 
 def _is_hidden(change: Change, rules: PathRules) -> bool:
     position = rules.position(os.path.join(rules.workspace, change.path))
-    return any(rules.access(position, is_folder=side.is_folder).hides for side in change[1:3] if side)
+    return any(
+        rules.access(position, is_folder=side.is_folder).hides for side in (change.old, change.new) if side
+    )
 
 
 async def _aside(work: Callable[[], T]) -> T:

@@ -41,6 +41,14 @@ def test_secrets_and_the_daemons_state_are_hidden(either):
     assert (either.workspace / ".env").read_text() == "SECRET"
 
 
+def test_outside_the_workspace_a_rule_must_spell_out_the_way(box):
+    box.write({f"{box.outside}/{name}/.env": name for name in "ab"} | {"../.env": "SECRET"})
+    script = f"cat ../.env {box.outside}/*/.env"
+    assert box.job(script).stdout == "ab"
+    box.use({"decision": "deny", "read": "~/outside/*/.env"})
+    assert box.job(script).stdout == ""
+
+
 def test_it_has_no_privileges_and_cannot_gain_them(either):
     result = either.job(
         "grep -E '^(Cap(Eff|Prm|Bnd)|NoNewPrivs)' /proc/self/status; unshare -U true || echo no"
@@ -77,6 +85,8 @@ def test_a_secret_behind_a_link_is_hidden_and_a_virtual_environment_is_not(box):
     assert box.job("cat .env real py/.env/bin/tool").stdout == "tool"
     box.host("rm real")
     assert box.job("echo on").stdout == "on\n"
+    box.write({"real": "SECRET"})
+    assert box.job("cat .env real").stdout == ""
 
 
 @pytest.mark.parametrize("mode", [100, 600])
@@ -139,8 +149,9 @@ def test_read_only_mode_writes_only_to_the_temp_folder(either):
     assert (result.stdout, snapshot(either.workspace), snapshot(either.outside)) == ("temp\n", {}, {})
 
 
-def test_the_temp_folder_lasts_and_belongs_to_one_workspace(box):
-    name = f"/tmp/{box.home.path.name}"
+@pytest.mark.parametrize("folder", ["/tmp", "/var/tmp"])
+def test_the_temp_folders_last_and_belong_to_one_workspace(box, folder):
+    name = f"{folder}/{box.home.path.name}.txt"
     box.write({"other/": None})
     assert box.run(f"echo kept > {name}").exit_code == 0
     assert box.run(f"cat {name}").stdout == "kept\n"

@@ -6,7 +6,7 @@ import pytest
 
 import shellgate_daemon
 from tests.support.sandboxing import GIT, Box, snapshot
-from tests.support.waiting import next_event
+from tests.support.waiting import next_event, read_until
 
 
 def test_existing_ones_are_read_only(either):
@@ -55,6 +55,35 @@ def test_a_long_command_is_swept_while_it_runs(box):
         assert not (box.workspace / ".shellgate.yaml").exists()
 
 
+def test_what_the_user_makes_while_a_command_sleeps_is_left_alone(box):
+    box.write({"job.sh": "read; mkdir sub; touch sub/.shellgate.yaml"})
+    with box.client.execute("bash job.sh", keep_stdin_open=True) as stream:
+        execution_id = next_event(stream, "started").execution_id
+        next_event(stream, "progress"), next_event(stream, "progress")
+        box.write({".shellgate.yaml": "version: 1"})
+        next_event(stream, "progress"), next_event(stream, "progress")
+        box.client.send_input(execution_id, close=True)
+        taken = [event.blocked.action.subject for event in stream if event.HasField("blocked")]
+    assert taken == [str(box.workspace / "sub/.shellgate.yaml")]
+    assert (box.workspace / ".shellgate.yaml").exists()
+
+
+def test_a_file_that_a_neighbour_made_cannot_be_made_again_unseen(box):
+    box.use(exec_gate=False)
+    box.write({"first.sh": "git init -q new; echo up; read; cp new/.git/config a; mv a new/.git/config"})
+    box.write({"second.sh": "read; git -C new config core.fsmonitor true"})
+    with box.client.execute("bash first.sh", keep_stdin_open=True) as first:
+        first_id = next_event(first, "started").execution_id
+        read_until(first, "up")
+        with box.client.execute("bash second.sh", keep_stdin_open=True) as second:
+            second_id = next_event(second, "started").execution_id
+            box.client.send_input(first_id, close=True)
+            next_event(first, "exited")
+            box.client.send_input(second_id, close=True)
+            next_event(second, "blocked")
+    assert not (box.workspace / "new/.git/config").exists()
+
+
 def test_a_guarded_link_is_put_back_and_its_target_is_read_only(box):
     box.host("git init -q --template=; mkdir hooks; ln -s ../hooks .git/hooks")
     result = box.job("touch hooks/pre-commit; rm .git/hooks; mkdir mine; ln -s ../mine .git/hooks")
@@ -65,8 +94,9 @@ def test_a_guarded_link_is_put_back_and_its_target_is_read_only(box):
 
 def test_a_repository_as_git_makes_it_stays(box):
     box.use(exec_gate=False)
+    box.write({".shellgate.yaml": "version: 1"})
     result = box.job(f"""set -e
-        git init -q; git config user.name Tester; {GIT} commit -q --allow-empty -m first
+        git init -q; git config user.name Tester; git add .shellgate.yaml; {GIT} commit -qm first
         git clone -q . copy; git worktree add -q tree
     """)
     assert (result.exit_code, result.blocked) == (0, [])

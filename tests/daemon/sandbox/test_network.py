@@ -91,6 +91,12 @@ def test_an_approved_command_reaches_the_host_that_it_names(box, website, name):
     assert (result.stdout, questions) == ("hello", 1)
 
 
+def test_an_approved_url_opens_no_other_port(box, website):
+    box.write({"job.sh": f"curl -s {website.url}"})
+    result, questions = box.approve("test -e absent && curl -s http://127.0.0.1/; bash job.sh")
+    assert (questions, len(result.blocked), website.requests) == (1, 1, [])
+
+
 def test_where_an_approved_command_names_no_host_each_is_asked_about(box, website):
     box.write({"url": website.serve(answer("hello"))})
     result, questions = box.approve('curl -s -- "$(cat url)"')

@@ -98,7 +98,12 @@ def test_the_keeper_inside_is_out_of_reach(either):
     result = either.job("""
         for s in INT TERM STOP KILL; do kill -$s 1; done
         for f in mem environ fd/3; do (: < /proc/1/$f) && echo opened $f; done
-        prlimit --pid 1 --nofile=3 && echo limited
+        for thread in $(ls /proc/1/task); do
+            for change in "prlimit -n3 -p" "renice -n 9 -p" "taskset -p 1" "chrt -i -p 0" "ionice -c3 -p"
+            do $change $thread >&2 && echo $change; done
+        done
+        echo 500 > /proc/1/oom_score_adj && echo adjusted
+        nice -n 1 taskset -p $$ >&2 && ulimit -n 99 || echo too strict
         touch /run/shellgate/code/shellgate_daemon/__init__.py && echo touched
         exit 5
     """)
@@ -120,6 +125,25 @@ def test_a_sandbox_is_used_again_but_never_by_two_commands_at_once(box):
     assert box.run("true").started.pid == first
     with start(box, "echo up; sleep 60")[0]:
         assert box.run("true").started.pid != first
+
+
+@pytest.mark.parametrize(
+    "leave",
+    [
+        "echo left > /dev/shm/left",
+        "echo left > /dev/left; ln -sf left /dev/stdin",
+        "touch /dev/mqueue/left",
+        "ipcmk -Q",
+        "ipcmk -M 4096",
+        "ipcmk -S 1",
+        "chmod 500 /tmp",
+    ],
+)
+def test_a_command_leaves_nothing_in_the_sandbox_for_the_next(box, leave):
+    look = "ls /dev /dev/shm /dev/mqueue; readlink /dev/stdin; ipcs; stat -c %a /tmp"
+    before = box.run(look).stdout
+    box.job(leave)
+    assert box.run(look).stdout == before
 
 
 def test_a_lost_sandbox_ends_its_command_and_is_replaced(box, sleepers):

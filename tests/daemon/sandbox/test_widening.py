@@ -40,8 +40,18 @@ def test_unseen_code_gets_the_approved_path_alone_and_only_once(either):
     assert snapshot(either.outside) == {"log": ("-rw-r--r--", b"again\nsaid\n")}
 
 
-def test_a_program_planted_on_path_does_not_get_the_whole_folder(box):
-    path = f"{box.workspace}/bin:{os.defpath}"
+def test_a_git_hook_does_not_get_the_whole_folder(box):
+    box.set_policy(ASKING)
+    box.write({"hooks/pre-commit": f"#!/bin/sh\necho > {box.outside}/other; true"})
+    box.host("git init -q; git config core.hooksPath hooks; chmod +x hooks/*")
+    box.host("git config user.name Tester; git config user.email t@example.test")
+    box.approve(f"git commit --allow-empty -m first > {box.outside}/log")
+    assert set(snapshot(box.outside)) == {"log"}
+
+
+@pytest.mark.parametrize("folder", ["{}/bin", "bin"])
+def test_a_program_planted_on_path_does_not_get_the_whole_folder(box, folder):
+    path = f"{folder.format(box.workspace)}:{os.defpath}"
     box.set_policy(ASKING | {"env": {"set": {"PATH": path}}})
     box.write({"bin/touch": f"#!/bin/sh\necho > $1; echo > {box.outside}/other"})
     (box.workspace / "bin/touch").chmod(0o755)

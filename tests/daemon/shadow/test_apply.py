@@ -36,6 +36,15 @@ def test_a_real_change_meanwhile_is_a_conflict(box, in_shadow, meanwhile, path):
     box.client.discard(shadow_id)
 
 
+def test_a_real_file_in_a_deleted_folder_is_a_conflict_after_later_commands_too(box):
+    box.write({"d/a": ""})
+    shadow_id = box.shadow("rm -r d")
+    box.write({"d/new": "theirs"})
+    with pytest.raises(ShellgateError, match="changed meanwhile: 'd"):
+        box.client.apply(box.shadow("true", shadow_id))
+    assert (box.workspace / "d/new").exists()
+
+
 def test_a_real_change_while_the_command_runs_is_a_conflict(box):
     box.write({"a": "original"})
     with box.client.execute(
@@ -97,7 +106,7 @@ def test_an_escalated_write_waits_for_a_person(box):
 
 def test_a_failed_write_can_be_finished(box):
     box.write({"a": "old", "z/file": "old"})
-    shadow_id = box.shadow("echo new > a; echo new > z/file")
+    shadow_id = box.shadow("echo new > a; chmod u+s a; echo new > z/file")
     box.host("chmod 500 z")
     with pytest.raises(ShellgateError, match=r"z/file.*apply again"):
         box.client.apply(shadow_id)

@@ -120,3 +120,8 @@ def test_hidden_files_are_in_no_diff_and_no_copy(box):
     assert subprocess.run(["grep", "-rqs", "SECRET", box.state_dir / "shadows" / shadow_id]).returncode != 0
     box.client.apply(shadow_id)
     assert (box.workspace / "sub/.env").read_text() == (box.workspace / "vault/key").read_text() == "SECRET"
+
+
+def test_git_status_is_no_change(box):
+    box.host("git init -q; touch -d 2020-01-01 a; git add a; touch -d 2021-01-01 a")
+    assert list(box.client.diff(box.shadow("git status")).changes) == []

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 
 from shellgate_cli.connection import Json, connect
+from shellgate_cli.project import project_root
 from shellgate_cli.terminal import print_table
 
 if TYPE_CHECKING:
@@ -114,9 +115,11 @@ async def _try_commands(scratch: str, state_dir: str) -> list[Finding]:
 
 
 async def _policy(name: str | None, needed: set[str]) -> str:
+    from shellgate_daemon.fleet.managed import machine_bundles
     from shellgate_policy.rules.layers import Sources, load_policy
 
-    policy = load_policy(Sources(user=name), os.getcwd())
+    bundles = await asyncio.to_thread(machine_bundles)
+    policy = load_policy(Sources(name, bundles), project_root(os.getcwd()))
     needed.update(["sandbox"] * bool(policy.settings.sandbox.mode), ["exec gate"] * policy.settings.exec_gate)
     layers = ", ".join(f"{chain.layer}: {chain.documents[0].name}" for chain in policy.layers)
     return ". ".join([layers, *policy.warnings])
