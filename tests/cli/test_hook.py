@@ -254,7 +254,9 @@ def test_the_hosts_environment_counts_and_its_secrets_are_not_shown(project, mon
         assert (verdict, "hunter2" in reason) == ("deny", False)
 
 
-def test_cdpath_counts(project, monkeypatch):
+def test_cdpath_counts_but_not_the_folder_that_the_hook_came_from(project, monkeypatch):
+    monkeypatch.setenv("OLDPWD", str(project.root / "src"))
+    assert decided(project, "cd - && cat app.py")[0] == "escalate"
     monkeypatch.setenv("CDPATH", "/etc")
     assert decided(project, "c'd' src && cat app.py")[0] == "escalate"
     assert decided(project, "git status && make")[0] == "allow"

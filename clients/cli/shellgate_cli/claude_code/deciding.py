@@ -51,22 +51,15 @@ def _load(event: Event) -> Policy:
 
 def _opinions(event: Event, policy: Policy) -> Iterator[tuple[Verdict, str]]:
     """Of the strictest, the first is given."""
-
-    def judged(environ: Mapping[str, str], shell: Shell = "bash") -> Decision:
-        # The analyzer takes CDPATH to be unset unless a request sets it, since the daemon drops it.
-        script = Script(event.command, shell, {name: environ[name] for name in ["CDPATH"] if name in environ})
-        context = Context(event.workspace, event.cwd, dict(environ), local_user().name, confined=False)
-        return _decide(policy, script, context)
-
-    decision = judged(os.environ)
+    decision = _decide(event, policy, os.environ)
     if secrets := exposure.withheld(policy.settings.env):
-        masked = judged(exposure.masking(secrets))
+        masked = _decide(event, policy, exposure.masking(secrets))
         if reason := exposure.objection(event.command, secrets, masked):
             # The decision's own reason could quote a secret.
             yield max(decision.verdict, Verdict.ESCALATE), reason + _also_stopped(decision)
     yield decision.verdict, decision.reason
     if event.shell == "zsh" and decision.verdict == Verdict.ALLOW:
-        yield judged(os.environ, "zsh").verdict, _UNDER_ZSH
+        yield _decide(event, policy, os.environ, "zsh").verdict, _UNDER_ZSH
     for chain in policy.layers:
         modes = (each.settings["sandbox.mode"] for each in chain.documents if "sandbox.mode" in each.settings)
         if chain.layer != Layer.USER and next(modes, SandboxMode.NONE) != SandboxMode.NONE:
@@ -79,7 +72,12 @@ def _also_stopped(decision: Decision) -> str:
     return f" The policy also stops it ({', '.join(sorted(rules))})." if rules else ""
 
 
-def _decide(policy: Policy, script: Script, context: Context) -> Decision:
+def _decide(event: Event, policy: Policy, environ: Mapping[str, str], shell: Shell = "bash") -> Decision:
+    # The hook's own folders say nothing of where the agent's shell has been.
+    inherited = {name: value for name, value in environ.items() if name not in ("PWD", "OLDPWD")}
+    context = Context(event.workspace, event.cwd, inherited, local_user().name, confined=False)
+    # The analyzer takes CDPATH to be unset unless a request sets it, since the daemon drops it.
+    script = Script(event.command, shell, {"CDPATH": environ["CDPATH"]} if environ.get("CDPATH") else {})
     try:
         return decide(policy, script, context, Budget(_PARSER_BYTES, _STEPS))
     except (OverBudgetError, RecursionError):
