@@ -6,25 +6,6 @@ rules:
   - {id: local-work, decision: allow, effect: [reads-only, writes, runs-project-code]}
   - {id: read-temp, decision: allow, read: [/tmp, /var/tmp, $TMPDIR]}
   - {id: write-temp, decision: allow, write: [/tmp/*, /var/tmp/*, $TMPDIR/*]}
-  # Only installers write to these, and what they put there is the source of dependencies.
-  - id: read-dependencies
-    decision: allow
-    read:
-      - /**/go/pkg/mod # wherever GOPATH is
-      - /usr/local/go
-      - /usr/lib/go
-      - /usr/lib/go-*
-      - /usr/share/go-*
-      - /opt/homebrew/Cellar/go
-      - ~/.cargo/registry
-      - ~/.rustup/toolchains
-      - ~/.m2/repository
-      - /usr/lib/python3*
-      - /usr/local/lib/python3*
-      - /**/lib/python3*/site-packages
-      - /usr/include
-      - /usr/local/include
-    unless: /**/go/pkg/mod/cache/vcs # whole clones, with their remotes
 
   # Only what `network` below leaves over.
   - {id: asking-github, decision: allow, effect: network}

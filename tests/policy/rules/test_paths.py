@@ -72,8 +72,7 @@ def test_an_allow_needs_the_target(project):
         ("make > /tmp/build-$(date +%s).log 2> log$$", "allow"),
         ("cat .e$$", "escalate"),
         ("touch /opt/a$$", "escalate"),
-        ("cat /opt/go/pkg/mod/cache/vcs/a/config", "escalate"),
-        ("cat ~/.cargo/registry/src/a.rs", "allow"),
+        ("cat /usr/include/stdio.h", "escalate"),
     ],
 )
 def test_developer(project, command, verdict):
