@@ -81,7 +81,9 @@ async def assemble(config: Config) -> AsyncIterator[Parts]:
         sandbox = SandboxRunner(config.state_dir, gate, pool, shadows)
         stack.push_async_callback(sandbox.close)
         fetcher = Fetcher(gate, policies, pool)
-        searcher = Searcher(gate, policies, pool, slots, Ripgrep(config.ripgrep, config.download_ripgrep))
+        searcher = Searcher(
+            gate, policies, pool, sandbox, slots, Ripgrep(config.ripgrep, config.download_ripgrep)
+        )
         executions = Executions(
             Machinery(gate, audit, slots, NativeRunner(pool), sandbox, config.kill_method)
         )

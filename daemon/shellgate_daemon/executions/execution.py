@@ -39,6 +39,7 @@ from shellgate_daemon.process.process import Process
 from shellgate_daemon.process.runner import Launch, Runner, Running
 from shellgate_daemon.process.slots import Slots
 from shellgate_daemon.process.streams import Wiring
+from shellgate_daemon.turns import turn
 from shellgate_policy.settings import MIB, SandboxMode
 
 log = logging.getLogger(__name__)
@@ -136,26 +137,15 @@ class Execution:
             )
 
     async def _admit_and_run(self) -> None:
-        gate, call, question = self._machinery.gate, self.spec.call, self.spec.question()
-        with self._interruptible():
-            admission = await gate.admit(call, question, self.events.append)
-            waited = await self._machinery.slots.acquire(admission.in_force.policy.settings.limits)
-        try:
-            if waited:
-                with self._interruptible():
-                    admission = await gate.admit(call, question, self.events.append, admission)
-            await self._run(admission)
-        finally:
-            self._machinery.slots.release()
-
-    @contextmanager
-    def _interruptible(self) -> Iterator[None]:
-        """Here `cancel` ends the task. Later it stops the process, so that the end is still reported."""
+        gate, slots, spec = self._machinery.gate, self._machinery.slots, self.spec
         if self._cancellation:
             raise self._cancellation
+        # Until it has its turn, `cancel` ends this task. Later it stops the process, whose end is reported.
         self._waiting = True
         try:
-            yield
+            async with turn(gate, slots, spec.call, spec.question(), self.events.append) as admission:
+                self._waiting = False
+                await self._run(admission)
         finally:
             self._waiting = False
 

@@ -128,4 +128,6 @@ def _weight(event: object) -> int:
             return _ENTRY_OVERHEAD + event.summary.__sizeof__()
         case Decision():
             return 3 * _ENTRY_OVERHEAD * (1 + len(event.rulings))
+        case tuple():
+            return _ENTRY_OVERHEAD + sum(part.__sizeof__() for part in event)
     return _ENTRY_OVERHEAD

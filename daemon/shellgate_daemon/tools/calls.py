@@ -1,8 +1,8 @@
 """What Grep and Fetch share. Each call has a task of its own, so no slow client can delay its timeout."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import AbstractAsyncContextManager, contextmanager
 from typing import Any, Generic, TypeVar
 
 from shellgate_daemon.call import Call
@@ -11,6 +11,7 @@ from shellgate_daemon.gate import Admission, Emit, Gate, GateEvent
 from shellgate_daemon.output.event_log import EventLog, Reader
 from shellgate_daemon.policies import Policies
 from shellgate_daemon.process.slots import Slots
+from shellgate_daemon.turns import turn
 from shellgate_policy.actions import Action
 from shellgate_policy.requests import Direct
 from shellgate_policy.settings import Limits
@@ -72,16 +73,10 @@ class Tool(Generic[E]):
     async def _limits(self, call: Call) -> Limits:
         return (await self._policies.current(call.workspace)).policy.settings.limits
 
-    @asynccontextmanager
-    async def _turn(self, call: Call, action: Action, emit: Emit, limits: Limits) -> AsyncIterator[Admission]:
-        """A call holds no slot while it first waits for a person."""
-        question = Direct((action,))
-        admission = await self._gate.admit(call, question, emit)
-        waited = await self._slots.acquire(limits)
-        try:
-            yield await self._gate.admit(call, question, emit, admission) if waited else admission
-        finally:
-            self._slots.release()
+    def _turn(
+        self, call: Call, action: Action, emit: Emit, limits: Limits
+    ) -> AbstractAsyncContextManager[Admission]:
+        return turn(self._gate, self._slots, call, Direct((action,)), emit, limits)
 
 
 def _fault(task: asyncio.Task[None]) -> DaemonError | None:

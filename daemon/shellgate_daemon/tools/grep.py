@@ -3,20 +3,21 @@
 import asyncio
 import os
 import stat
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractContextManager, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from shellgate_daemon.call import Call
 from shellgate_daemon.errors import ExhaustedError, InvalidRequestError, NotFoundError, PreconditionError
-from shellgate_daemon.gate import Admission, Gate, GateEvent
+from shellgate_daemon.gate import Admission, Emit, Gate, GateEvent
 from shellgate_daemon.output.event_log import Reader
 from shellgate_daemon.policies import Policies
 from shellgate_daemon.process.keeper.protocol import MARKER, Ended, Job
 from shellgate_daemon.process.pool import KeeperPool
 from shellgate_daemon.process.process import Process
+from shellgate_daemon.process.runner import Launch, Runner
 from shellgate_daemon.process.slots import Slots
 from shellgate_daemon.process.streams import Wiring
 from shellgate_daemon.tools.calls import Outbox, Tool, timeout_in_force
@@ -28,7 +29,7 @@ from shellgate_daemon.workspaces import is_within
 from shellgate_policy.actions import Read
 from shellgate_policy.decision import Verdict
 from shellgate_policy.requests import Direct
-from shellgate_policy.settings import MIB
+from shellgate_policy.settings import MIB, SandboxMode
 
 _MEMORY_BYTES = 1024 * MIB
 _MAX_STDERR_BYTES = 64 * 1024
@@ -52,10 +53,17 @@ GrepEvent: TypeAlias = Line | Skipped | Finished
 
 class Searcher(Tool[GrepEvent]):
     def __init__(
-        self, gate: Gate, policies: Policies, pool: KeeperPool, slots: Slots, ripgrep: Ripgrep
+        self,
+        gate: Gate,
+        policies: Policies,
+        pool: KeeperPool,
+        sandbox: Runner,
+        slots: Slots,
+        ripgrep: Ripgrep,
     ) -> None:
         super().__init__(gate, policies, slots)
         self._pool = pool
+        self._sandbox = sandbox
         self._ripgrep = ripgrep
 
     def search(
@@ -83,9 +91,26 @@ class Searcher(Tool[GrepEvent]):
                 kill_grace_ms=0,
                 memory_bytes=limits.memory_bytes or _MEMORY_BYTES,
             )
-            async with self._pool.spawn(job, Wiring()) as process:
+            async with self._spawn(job, call, admission, outbox.emit) as process:
                 await run.attend(process, timeout_ms)
         outbox.emit(run.finished)
+
+    @asynccontextmanager
+    async def _spawn(self, job: Job, call: Call, admission: Admission, emit: Emit) -> AsyncIterator[Process]:
+        """Where commands are confined ripgrep is too, or one could swap in a link to a hidden file."""
+        if admission.in_force.policy.settings.sandbox.mode is SandboxMode.NONE:
+            async with self._pool.spawn(job, Wiring()) as process:
+                yield process
+            return
+        # By descriptor, since a downloaded ripgrep lies in the state folder, which the sandbox hides.
+        with open(job.executable, "rb") as program:
+            job, wiring = (
+                job._replace(executable="/proc/self/fd/3"),
+                Wiring(extra_descriptors=(program.fileno(),)),
+            )
+            launch = Launch(job, wiring, call, admission, emit, SandboxMode.READ_ONLY, "", None)
+            async with self._sandbox.start(launch) as running:
+                yield running.process
 
 
 class _View:

@@ -273,3 +273,15 @@ def test_a_search_is_audited(daemon):
     call = next(daemon.client.grep("a b", ignore_case=True)).execution_id
     (record,) = daemon.client.list_records(execution_id=call).records
     assert (record.tool, record.command) == ("grep", "rg --ignore-case -e 'a b' .")
+
+
+def test_under_a_sandbox_policy_ripgrep_cannot_open_hidden_files(daemon):
+    require("bwrap")
+    daemon.set_policy({"extends": "sandboxed"})
+    for name in "a.txt", "b.txt":
+        (daemon.workspace / name).write_text("needle\n")
+    # Unconfined, ripgrep would obey this link, and so give away a line of the denied file.
+    (daemon.workspace / ".env").write_text("b.txt\nneedle\n")
+    (daemon.workspace / ".ignore").symlink_to(".env")
+    found = daemon.client.grep("needle").collect()
+    assert sorted(match.path for match in found.matches) == ["a.txt", "b.txt"]

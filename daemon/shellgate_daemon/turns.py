@@ -1,0 +1,23 @@
+"""What every call goes through before its work starts: the gate, then a free slot."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from shellgate_daemon.call import Call
+from shellgate_daemon.gate import Admission, Emit, Gate
+from shellgate_daemon.process.slots import Slots
+from shellgate_policy.requests import Request
+from shellgate_policy.settings import Limits
+
+
+@asynccontextmanager
+async def turn(
+    gate: Gate, slots: Slots, call: Call, question: Request, emit: Emit, limits: Limits | None = None
+) -> AsyncIterator[Admission]:
+    """A call holds no slot while it first waits for a person. After a queue, it is decided again."""
+    admission = await gate.admit(call, question, emit)
+    waited = await slots.acquire(limits or admission.in_force.policy.settings.limits)
+    try:
+        yield await gate.admit(call, question, emit, admission) if waited else admission
+    finally:
+        slots.release()
