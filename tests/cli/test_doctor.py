@@ -2,6 +2,9 @@
 
 import json
 
+from shellgate_cli.commands import doctor
+from shellgate_daemon.fleet import managed
+from shellgate_policy.rules.layers import PolicyText
 from tests.support.programs import require
 from tests.support.sandboxing import WITHOUT_OVERLAYS, wrapped_bwrap
 
@@ -25,6 +28,15 @@ def test_what_is_missing_fails_only_if_it_is_needed(home):
     assert code == 0 and "full copy" in failed["overlay"]
     code, failed = examine(home, "--policy", "sandboxed", env={"SHELLGATE_BWRAP": "/missing"})
     assert code == 1 and "apt install bubblewrap" in failed["sandbox"]
+
+
+async def test_the_machines_bundle_can_make_the_sandbox_needed(monkeypatch, tmp_path):
+    bundle = PolicyText("bundle:fleet:1", "{version: 1, sandbox: {mode: workspace}}")
+    monkeypatch.setattr(managed, "machine_bundles", lambda: (bundle,))
+    monkeypatch.chdir(tmp_path)
+    needed = set()
+    assert "bundle:fleet:1" in await doctor._policy("developer", needed)
+    assert needed == {"sandbox"}
 
 
 def test_a_bad_policy_and_state_folder_are_named(home):

@@ -11,7 +11,7 @@ from shellgate_daemon.process.runner import Launch
 from shellgate_daemon.sandbox import git
 from shellgate_daemon.sandbox.access import PathRules
 from shellgate_daemon.sandbox.index import Entries, Index
-from shellgate_daemon.sandbox.leeway import Leeway, leeway, may_widen
+from shellgate_daemon.sandbox.leeway import Leeway, leeway_of, may_widen
 from shellgate_daemon.sandbox.mounts import Kind, Plan, Planner
 from shellgate_daemon.sandbox.scratch import cache_variables
 from shellgate_policy.actions import Read, Write
@@ -97,7 +97,7 @@ class Layouts:
         decision = launch.admission.decision
         if not may_widen(decision):
             return Leeway()
-        found = await asyncio.to_thread(leeway, decision, launch.call, launch.job.env.get("PATH", ""))
+        found = await asyncio.to_thread(leeway_of, decision, launch.call, launch.job.env.get("PATH", ""))
         # The gate has not seen these paths, so a default may yet deny them.
         repositories = []
         for opening in found.repositories:

@@ -58,7 +58,7 @@ def may_widen(decision: Decision) -> bool:
     )
 
 
-def leeway(decision: Decision, call: Call, search_path: str) -> Leeway:
+def leeway_of(decision: Decision, call: Call, search_path: str) -> Leeway:
     """It looks at the disk."""
     named = [ruling for ruling in decision.rulings if _is_approved(ruling) or ruling.rule_id]
     runs = [ruling.action for ruling in decision.rulings if isinstance(ruling.action, Run)]

@@ -171,11 +171,16 @@ class Planner:
                 continue
             target = os.path.realpath(path)
             own = wanted.get(target) or self.rules.at(target)
-            # A planted link must not take the system's files, or a whole folder, from later commands.
-            hides = access.hides and os.path.isfile(target) and not target.startswith(_SYSTEM_FOLDERS)
+            hides = self.rules.at(path).hides and self._can_do_without(target)
             if hides or (access.guarded and not is_within(self.rules.workspace, target)):
                 wanted[target] = Access(Verdict.DENY if hides else own.read, Verdict.DENY)
         return wanted
+
+    def _can_do_without(self, path: str) -> bool:
+        """A planted link must not take the system's files, or a folder outside, from later commands."""
+        if os.path.isdir(path):
+            return is_within(os.path.dirname(path), self.rules.workspace)
+        return os.path.isfile(path) and not path.startswith(_SYSTEM_FOLDERS)
 
     def _restriction(self, path: str, access: Access) -> Kind | None:
         if self._holds(access.read, path, writes=False):

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.certificates import TcpDaemon
 from tests.support.daemon import ALLOW_ALL
+from tests.support.programs import require
 from tests.support.sandboxing import Box, snapshot
 
 
@@ -89,6 +91,14 @@ def test_a_secret_behind_a_link_is_hidden_and_a_virtual_environment_is_not(box):
     assert box.job("cat .env real").stdout == ""
 
 
+def test_a_folder_behind_a_hidden_link_is_hidden(box):
+    box.use({"decision": "deny", "read": "**/secrets"})
+    box.write(
+        {"vault/key": "SECRET", "secrets": Path("vault"), "venv/bin/tool": "tool", ".env": Path("venv")}
+    )
+    assert box.job("cat secrets/key vault/key .env/bin/tool").stdout == "tool"
+
+
 @pytest.mark.parametrize("mode", [100, 600])
 def test_a_folder_that_is_shut_hides_what_it_holds_until_it_is_opened(either, mode):
     either.write({"shut/.env.prod": "SECRET", "shut/file": "plain"})
@@ -157,6 +167,14 @@ def test_the_temp_folders_last_and_belong_to_one_workspace(box, folder):
     assert box.run(f"cat {name}").stdout == "kept\n"
     assert box.run(f"cat {name}", workspace=box.workspace / "other").exit_code == 1
     assert not Path(name).exists()
+
+
+def test_callers_share_neither_a_sandbox_nor_a_temp_folder():
+    require("bwrap")
+    with TcpDaemon({"extends": "sandboxed"}) as daemon, daemon.remote(daemon.token) as other:
+        first, second = daemon.client.run("echo mine > /tmp/note"), other.run("cat /tmp/note")
+    assert (first.exit_code, second.exit_code) == (0, 1)
+    assert first.started.pid != second.started.pid
 
 
 def test_a_workspace_below_tmp(home):
