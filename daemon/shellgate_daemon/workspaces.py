@@ -6,15 +6,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from shellgate_daemon.errors import InvalidRequestError, StartupError
+from shellgate_policy.rules.paths import is_within
 
 
 class Place(NamedTuple):
     workspace: str
     cwd: str
-
-
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 class Workspaces:

@@ -156,7 +156,7 @@ class TestApproving:
 
 
 def test_a_subfolder_does_not_escape_the_project_s_policy(home):
-    (home.workspace / "sub").mkdir()
+    (home.workspace / "sub/.git").mkdir(parents=True)
     (home.workspace / ".shellgate.yaml").write_text("{version: 1, rules: [{decision: deny, command: date}]}")
     assert home.shellgate("run", "date", cwd=home.workspace / "sub").returncode == 126
 

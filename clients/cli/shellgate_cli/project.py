@@ -4,16 +4,25 @@ import os
 
 
 def project_root(folder: str) -> str:
-    """The repository that holds `folder`, else the topmost folder with a project policy, else `folder`.
+    """The repository that holds `folder`, or the outermost folder around it that has a project policy.
 
-    The home folder and those above it never count: a repository of dot files is not the project.
+    So `git init` in a subfolder sheds no policy. The home folder and those above it never count, since a
+    repository of dot files is not the project, and nor does another user's file, as could be in /tmp.
     """
     home = os.path.realpath(os.path.expanduser("~")) + "/"
     root = current = os.path.realpath(folder)
+    in_repository = False
     while not home.startswith(current.rstrip("/") + "/"):
-        if os.path.lexists(os.path.join(current, ".git")):
-            return current
-        if os.path.lexists(os.path.join(current, ".shellgate.yaml")):
+        is_repository = not in_repository and os.path.lexists(os.path.join(current, ".git"))
+        in_repository |= is_repository
+        if is_repository or _has_policy(current):
             root = current
         current = os.path.dirname(current)
     return root
+
+
+def _has_policy(folder: str) -> bool:
+    try:
+        return os.lstat(os.path.join(folder, ".shellgate.yaml")).st_uid in (0, os.geteuid())
+    except OSError:
+        return False

@@ -25,10 +25,10 @@ from shellgate_daemon.tools.pipes import output_of
 from shellgate_daemon.tools.ripgrep import Ripgrep
 from shellgate_daemon.tools.ripgrep_output import Line, LineParser, complaint, unreadable
 from shellgate_daemon.tools.search import Search
-from shellgate_daemon.workspaces import is_within
 from shellgate_policy.actions import Read
 from shellgate_policy.decision import Verdict
 from shellgate_policy.requests import Direct
+from shellgate_policy.rules.paths import is_within
 from shellgate_policy.settings import MIB, SandboxMode
 
 _MEMORY_BYTES = 1024 * MIB

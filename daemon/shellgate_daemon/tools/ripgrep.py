@@ -17,8 +17,8 @@ from shellgate_daemon.errors import DaemonError, PreconditionError, UnavailableE
 from shellgate_daemon.files import without_waiting
 from shellgate_daemon.network import SYSTEM, Network, unguarded
 from shellgate_daemon.tools.urls import parse_url
-from shellgate_daemon.workspaces import is_within
 from shellgate_policy.locations import state_folder
+from shellgate_policy.rules.paths import is_within
 from shellgate_policy.settings import MIB
 
 _VERSION = "15.1.0"
