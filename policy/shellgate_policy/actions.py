@@ -1,9 +1,9 @@
 """The things that a request would do. Each is decided alone."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple, TypeAlias
 
+from shellgate_policy.records import record
 from shellgate_policy.values import NO_SPAN, Span, Value
 
 
@@ -24,7 +24,7 @@ class Flag(NamedTuple):
     value: Value | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Invocation:
     """An argv with its spelling taken out. Rule patterns are brought to the same form."""
 
@@ -37,7 +37,7 @@ class Invocation:
     """An unknown value may turn out to be further words or flags."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Run:
     argv: tuple[Value, ...]
     invocation: Invocation
@@ -56,7 +56,7 @@ class Run:
     """A changed variable (`LD_PRELOAD`, `PATH`) may alter what runs. `disguise` is then set too."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Read:
     path: Value
     """Absolute, with links and `..` not yet resolved."""
@@ -72,7 +72,7 @@ class Read:
     (`grep -r --include`, `find -name ... | xargs cat`). Also holds for an Unknown path with `below`."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Write:
     path: Value
     """Absolute, with links and `..` not yet resolved."""
@@ -88,7 +88,7 @@ class Write:
     these fnmatch globs are touched, each with all below it (`find -name __pycache__ -exec rm -r {} +`)."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Host:
     name: Value
     """A lower-case ASCII host name, or an address in its canonical spelling."""
@@ -96,7 +96,7 @@ class Host:
     port: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Opaque:
     """Shell code that could be anything."""
 

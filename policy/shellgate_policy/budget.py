@@ -7,7 +7,7 @@ class OverBudgetError(Exception):
     """The decision needs more work than it was given. The message names what ran out."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Budget:
     parser_bytes: int
     """The longest text that tree-sitter may be given: its time cannot be bounded from inside."""

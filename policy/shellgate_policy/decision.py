@@ -1,10 +1,10 @@
 """A policy's answer."""
 
-from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
 from shellgate_policy.actions import Action, Host, Opaque, Read, Run, Write
+from shellgate_policy.records import record
 from shellgate_policy.requests import Pattern
 from shellgate_policy.values import shown
 
@@ -37,7 +37,7 @@ class Cause(NamedTuple):
     line: int
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Ruling:
     """The verdict on one action."""
 
@@ -55,7 +55,7 @@ class Ruling:
     """All that stop the action, of which the fields above name the most telling. An approval covers these."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Decision:
     verdict: Verdict
     reason: str

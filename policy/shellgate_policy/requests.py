@@ -1,10 +1,11 @@
 """The questions that a policy can be asked."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal, NamedTuple, TypeAlias
 
 from shellgate_policy.actions import Action
+from shellgate_policy.records import record
 from shellgate_policy.values import Value
 
 Shell: TypeAlias = Literal["bash", "sh", "zsh"]
@@ -17,7 +18,7 @@ class Pattern(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Context:
     """Who asks, and where. Paths are absolute, with links resolved."""
 
@@ -32,7 +33,7 @@ class Context:
     grants: tuple[Pattern, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Script:
     text: str
     shell: Shell = "bash"
@@ -42,14 +43,14 @@ class Script:
     """Unknown where the caller can type more later."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Argv:
     argv: tuple[str, ...]
     env: Mapping[str, str] = field(default_factory=dict)
     stdin: Value = ""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Exec:
     """A program that a running command starts. Only explicit deny and escalate rules apply."""
 
@@ -57,7 +58,7 @@ class Exec:
     argv: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Direct:
     """Actions that need no analysis: a search, a fetch, a connection. The defaults apply to hosts here."""
 

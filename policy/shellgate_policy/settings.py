@@ -1,9 +1,10 @@
 """The sections of a policy that are not rules, after its layers have been combined."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal, NamedTuple
+
+from shellgate_policy.records import record
 
 MIB = 1 << 20
 
@@ -15,7 +16,7 @@ class EnvSettings(NamedTuple):
     set: Mapping[str, str] = {}
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Limits:
     timeout_ms: int = 120_000
     max_timeout_ms: int = 600_000

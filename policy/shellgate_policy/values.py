@@ -1,7 +1,8 @@
 """What is known of a piece of text before a script runs: all of it, or a description."""
 
-from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
+
+from shellgate_policy.records import record
 
 
 class Span(NamedTuple):
@@ -14,7 +15,7 @@ class Span(NamedTuple):
 NO_SPAN = Span(0, 0)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Unknown:
     """Text that only running the script would tell."""
 

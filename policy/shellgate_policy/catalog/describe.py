@@ -10,7 +10,6 @@ from shellgate_policy.catalog.entries import (
     FINAL,
     Behaviour,
     Entry,
-    FlagSpec,
     Kind,
     Language,
     Output,
@@ -58,7 +57,8 @@ def describe(entry: Entry, argv: Sequence[Value], *, piped: bool = False) -> Des
         and not (piped and behaviour.prefers_input)
     ):
         uses.append(Use(behaviour.args.roles[-1], behaviour.default))
-    uses += _shifted_uses(placed, behaviour)
+    if len(behaviour.args.roles) > 1:
+        uses += _shifted_uses(placed, behaviour)
     caveat = _caveat(entry, arguments, behaviour, placed[len(roles) :], uncertain)
     if entry.language:
         uses, problem = read_code(entry.language, uses)
@@ -100,10 +100,12 @@ def _only_asks_for_help(arguments: Arguments) -> bool:
     if len(arguments.flags) != 1 or arguments.operands or arguments.uses:
         return False
     flag = arguments.flags[0]
+    if flag.value is not None:
+        return False
     spellings = ("--help", "-help") if arguments.subcommands else ("--help", "-help", "--version", "-version")
     for spelling in spellings:
-        spec = arguments.entry.flags.get(spelling, FlagSpec(spelling))
-        if flag == Flag(spec.name) and not spec.roles:
+        spec = arguments.entry.flags.get(spelling)
+        if (flag.name == spec.name and not spec.roles) if spec else flag.name == spelling:
             return True
     return False
 
@@ -127,7 +129,7 @@ def _shifted_uses(placed: Sequence[Value], behaviour: Behaviour) -> list[Use]:
     """A value that becomes no word or several moves the others into their neighbours' roles."""
     splitting = [value for value in placed if isinstance(value, Unknown) and value.splits]
     roles = behaviour.args.roles
-    if not splitting or len(roles) < 2:
+    if not splitting:
         return []
     last = roles[-1]
     if last.kind in FINAL:

@@ -1,14 +1,14 @@
 """Unknown values about which more is known, because the catalog says what printed them."""
 
 import re
-from dataclasses import dataclass
 
+from shellgate_policy.records import record
 from shellgate_policy.values import Unknown, Value
 
 _CHANGES_MEANING = r"^[-/]|\s|\.\./|/\."
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Selected(Unknown):
     """Paths or words that a program printed. Joining them to other text leaves a plain Unknown."""
 

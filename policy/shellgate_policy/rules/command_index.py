@@ -34,6 +34,9 @@ class CommandIndex(Generic[T]):
         key = pattern.flags.key if pattern.flags else None
         (branch.flags.setdefault(key, []) if key else branch.plain).append(item)
 
+    def knows(self, program: str) -> bool:
+        return bool(self._top.words.fitting(program))
+
     def candidates(self, run: Run) -> list[T]:
         program = run.invocation.program
         if not isinstance(program, str):

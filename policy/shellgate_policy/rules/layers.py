@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from shellgate_policy import locations, yamlfile
@@ -11,6 +11,7 @@ from shellgate_policy.catalog.catalog import Catalog
 from shellgate_policy.decision import Layer, Verdict
 from shellgate_policy.errors import PolicyError, suggest
 from shellgate_policy.presets import PRESETS, preset_text
+from shellgate_policy.records import record
 from shellgate_policy.rules.anchoring import anchored, folders_down_to
 from shellgate_policy.rules.builtin import PROJECT_FILE, builtin_chain
 from shellgate_policy.rules.combine import combine
@@ -35,7 +36,7 @@ class PolicyText(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Sources:
     user: str | None = None
     """A file or a preset. None: the user's config file if there is one, else `developer`."""

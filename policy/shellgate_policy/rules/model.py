@@ -1,16 +1,17 @@
 """A policy file as data, and what its rules find."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from shellgate_policy.decision import Cause, Layer, Verdict
+from shellgate_policy.records import unique_record
 from shellgate_policy.rules.globs import Match
 
 Kind: TypeAlias = Literal["command", "read", "write", "host", "effect"]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@unique_record
 class Rule:
     id: str
     """As given, or else the file's name and the rule's line."""
@@ -30,7 +31,7 @@ class Default(NamedTuple):
     line: int = 0
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@unique_record
 class Document:
     name: str
     """Its path, or the name of a preset or a bundle."""

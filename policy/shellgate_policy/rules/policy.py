@@ -1,9 +1,10 @@
 """A loaded policy: its layers, its settings, and the indexes that decisions use."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from shellgate_policy.catalog.catalog import Catalog
+from shellgate_policy.records import unique_record
 from shellgate_policy.rules.model import Chain
 from shellgate_policy.rules.rulebook import Stack, stack_of
 from shellgate_policy.settings import Settings
@@ -32,7 +33,7 @@ class View:
         return self._stacks[principal]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@unique_record
 class Policy:
     revision: str
     """A hash of the content of every layer."""

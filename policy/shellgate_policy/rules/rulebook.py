@@ -65,8 +65,13 @@ class Rulebook:
 
     def singles_out(self, run: Run) -> bool:
         """Whether more of the run than its effects may matter to a rule."""
-        has_patterns = "" in self._unread or run.invocation.program in self._unread
-        return has_patterns or not self._excepted_effects.isdisjoint(run.effects)
+        program = run.invocation.program
+        return (
+            not isinstance(program, str)
+            or program in self._unread
+            or ("" in self._unread and self._index("").knows(program))
+            or not self._excepted_effects.isdisjoint(run.effects)
+        )
 
     def _index(self, program: str) -> CommandIndex[tuple[Rule, CommandPattern]]:
         if program not in self._commands:
@@ -111,9 +116,7 @@ class Stack(NamedTuple):
     """What was found for runs that no rule singles out. Most runs are of a few such kinds."""
 
     def singles_out(self, run: Run) -> bool:
-        return not isinstance(run.invocation.program, str) or any(
-            book.singles_out(run) for book in self.books
-        )
+        return any(book.singles_out(run) for book in self.books)
 
     def finding(self, book: Rulebook, hit: Hit) -> Finding:
         rule, sure = hit.rule, hit.match == YES

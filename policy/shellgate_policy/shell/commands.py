@@ -1,14 +1,14 @@
 """What following a script yields: the simple commands and redirects that bash would carry out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Protocol
 
 from shellgate_policy.actions import Action
+from shellgate_policy.records import record
 from shellgate_policy.values import Span, Value
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Scope:
     """Where a script or a command starts."""
 
@@ -22,7 +22,7 @@ class Scope:
     """How many scripts, substitutions and compound commands enclose it."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Command:
     """One possible expansion of a simple command. A call of a script's function is followed instead."""
 

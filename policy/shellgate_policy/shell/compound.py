@@ -37,8 +37,10 @@ _MAX_ROUNDS = 24
 _RESERVED_NAMES = DECLARATIONS | {"command_not_found_handle"}
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Loop:
+    """The states in which its body was left early."""
+
     broken: list[State]
     continued: list[State]
 

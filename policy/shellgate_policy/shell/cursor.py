@@ -10,7 +10,7 @@ from shellgate_policy.values import Span
 _BLANKS = re.compile(r"(?:[ \t]++|\\\n)*+(?:#[^\n]*+)?")
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Cursor:
     text: str
     budget: Budget

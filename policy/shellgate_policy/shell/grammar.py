@@ -37,20 +37,23 @@ _FORMS = {
     "program": r"(?:X (?:&&|\|\||\|&?) )*+X ",
 }
 """What bash accepts directly inside each kind of node, X being a command. The grammar accepts more."""
+_JOINERS = frozenset({"&&", "||", "|", "|&"})
 _LONGEST_REMEMBERED = 64
 _MALFORMED = "a compound command is malformed; check its keywords and semicolons, or use simpler commands"
 
 
 def shape_of(kinds: tuple[str, ...], budget: Budget) -> Shape:
     budget.admit_to_parser(len(" ".join(map(_STAND_INS.get, kinds, kinds))))
-    if len(kinds) <= _LONGEST_REMEMBERED:
-        return _remembered(kinds)
-    budget.spend(len(kinds))
-    return _parse(kinds)
+    is_short = len(kinds) <= _LONGEST_REMEMBERED
+    if not is_short:
+        budget.spend(len(kinds))
+    if kinds[-1:] == ("command",) and {*kinds[::2]} == {"command"} and _JOINERS.issuperset(kinds[1::2]):
+        return tuple(range(len(kinds)))  # Nothing nests.
+    return _remembered(kinds) if is_short else _parse(kinds)
 
 
 def _parse(kinds: tuple[str, ...]) -> Shape:
-    import tree_sitter  # A single command has no need of it, and the import takes longer than deciding.
+    import tree_sitter  # Most commands have no need of it, and the import takes longer than deciding.
 
     texts = [_STAND_INS.get(kind, kind) + " " for kind in kinds]
     starts, offset = {}, 0

@@ -66,6 +66,10 @@ class State(NamedTuple):
     frames: tuple[Frame, ...] = ()
     traps: tuple[Trap, ...] = ()
 
+    def with_printed(self, printed: Value | None) -> "State":
+        """Most commands print, and `_replace` takes three times as long."""
+        return State(self.cwd, self.variables, self.arguments, printed, *self[4:])
+
     def with_variable(self, name: str, variable: Variable | None) -> "State":
         variables = dict(self.variables)
         if variable is None:

@@ -25,7 +25,7 @@ _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]*)/(.*)", re.DOTALL)
 _HOST_NAME = re.compile(r"(?:[a-z0-9_-]+\.)*[a-z][a-z0-9_-]*")
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Input:
     value: Value
     cwd: Value
@@ -40,7 +40,7 @@ class Input:
         return self.value if self.reader is reader or not self.value else SOME_INPUT
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Descriptors:
     """Keeps the standard descriptors to their own direction.
 
@@ -84,12 +84,12 @@ def printing(state: State, output: Value) -> State:
     if printed is None or printed is SOME_OUTPUT or output == "":
         return state
     if printed == "":
-        return state._replace(printed=output)
+        return state.with_printed(output)
     if isinstance(printed, str):
-        return state._replace(printed=concatenate([printed, output], SOME_OUTPUT.source))
+        return state.with_printed(concatenate([printed, output], SOME_OUTPUT.source))
     # As in `grep -c a b || echo 0`.
     is_number = output.numeric if isinstance(output, Unknown) else _NUMBER_LINE.fullmatch(output)
-    return state._replace(printed=_SOME_NUMBERS if printed.numeric and is_number else SOME_OUTPUT)
+    return state.with_printed(_SOME_NUMBERS if printed.numeric and is_number else SOME_OUTPUT)
 
 
 def redirect(expander: "Expander", redirects: tuple[Redirect, ...]) -> Redirection:

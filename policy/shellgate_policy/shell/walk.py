@@ -9,9 +9,8 @@ from shellgate_policy.requests import Shell
 from shellgate_policy.shell.commands import Observer, Scope
 from shellgate_policy.shell.cursor import Cursor
 from shellgate_policy.shell.lexer import parse
-from shellgate_policy.shell.plain import parse_plain
 from shellgate_policy.shell.state import State, Variable
-from shellgate_policy.shell.syntax import MAX_NESTING, TOO_DEEP, DoubtError
+from shellgate_policy.shell.syntax import MAX_NESTING, TOO_DEEP, Block, DoubtError
 from shellgate_policy.shell.unknowns import is_many_words, is_numeric
 from shellgate_policy.shell.variables import GIVEN_A_DEFAULT, changes_the_shell
 from shellgate_policy.shell.walker import PERHAPS_ERREXIT, Walker
@@ -49,7 +48,7 @@ def walk(
         if not text.isascii() and re.search("[\ud800-\udfff]", text):
             raise DoubtError("the script is not valid Unicode; write such bytes as escapes for `printf`")
         cursor = Cursor(text, budget, posix=shell == "sh", within=span, depth=scope.depth)
-        script = parse_plain(cursor) if shell == "zsh" else parse(cursor)
+        script = _parse_zsh(cursor) if shell == "zsh" else parse(cursor)
         script_name = arguments[0] if arguments and not is_many_words(arguments[0]) else Unknown("$0")
         return Walker(scope, observer, budget, shell, script_name).whole(script, _start(scope, arguments))
     except DoubtError as doubt:
@@ -57,6 +56,12 @@ def walk(
     except RecursionError:  # The limit on nesting cannot know how deep the caller's own stack is.
         observer.action(Opaque(TOO_DEEP, whole))
     return Unknown("the output")
+
+
+def _parse_zsh(cursor: Cursor) -> Block:
+    from shellgate_policy.shell.plain import parse_plain  # Rarely needed, and slow to import.
+
+    return parse_plain(cursor)
 
 
 def _changes_the_start(name: str, value: Value, scope: Scope) -> bool:

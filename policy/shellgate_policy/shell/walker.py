@@ -75,9 +75,9 @@ class Walker:
     def report_command(self, command: Command) -> Value:
         scope = command.scope
         key = (command.span, command.modelled, command.argv, scope.cwd, scope.stdin, *scope.changed.items())
-        if key not in self._outputs:
-            self._outputs[key] = self._observer.command(command)
-        return self._outputs[key]
+        if (output := self._outputs.get(key)) is None:
+            output = self._outputs[key] = self._observer.command(command)
+        return output
 
     def glob(self, glob: Glob, source: str) -> list[list[Value]]:
         results = self._disk.expand(glob, source)
@@ -121,17 +121,17 @@ class Walker:
 
     def block(self, block: Block, states: list[State], tested: bool = False) -> Outcome:
         before, self.is_tested = self.is_tested, self.is_tested or tested
-        outcome = any_status(states)
+        outcome = None
         try:
             for statement in block:
-                states = outcome.states
+                states = outcome.states if outcome else states
                 if statement.terminator == "&":
                     outcome = any_status(merged(self._background(statement, state) for state in states))
                 else:
                     outcome = self._list(statement.pipelines, states)
         finally:
             self.is_tested = before
-        return outcome
+        return outcome or any_status(states)
 
     def node(self, node: Node, states: list[State]) -> Outcome:
         if not states:
@@ -176,7 +176,9 @@ class Walker:
     def outputs(self, body: Block, state: State, inherits_errexit: bool = False) -> list[Value]:
         """What a subshell may print."""
         options = state.options if inherits_errexit else _unsure_of_errexit(state.options)
-        return _outputs(self.subshell(body, state._replace(printed="", options=options)), state.cwd)
+        is_fresh = state.printed == "" and options is state.options
+        start = state if is_fresh else state._replace(printed="", options=options)
+        return _outputs(self.subshell(body, start), state.cwd)
 
     def detached(self, body: Block, expander: Expander, reads_pipe: bool) -> None:
         """Follows a process substitution."""
@@ -195,7 +197,8 @@ class Walker:
     def _once(self, script: Block, start: State) -> Value:
         ends = self.script(script, [start]).states + self.exited + self.returned
         self._may_trap(ends + [end.returned(0).interrupted() for end in ends if end.traps])
-        self._follow_traps()
+        if self._trapped:
+            self._follow_traps()
         return either(_outputs(ends, start.cwd), SOME_OUTPUT.source)
 
     def _list(self, pipelines: tuple[Pipeline, ...], states: list[State]) -> Outcome:
@@ -228,12 +231,16 @@ class Walker:
         return [state for state in failed if not (is_sure and "errexit" in state.options)]
 
     def _pipe(self, stages: tuple[Node, ...], state: State) -> State:
-        output: Value | None = None
-        with self.out_of_order():
+        output: Value = ""
+        before = self.stdin, self._is_out_of_order
+        self._is_out_of_order = True
+        try:
             for stage in stages:
-                with self.reading(output, state.cwd):
-                    output = either(self.outputs(block_of(stage), state), SOME_OUTPUT.source)
-        return printing(state, output or "")
+                output = either(self.outputs(block_of(stage), state), SOME_OUTPUT.source)
+                self.stdin = Input(output, state.cwd)
+        finally:
+            self.stdin, self._is_out_of_order = before
+        return printing(state, output)
 
     def _background(self, statement: Statement, state: State) -> State:
         self.stdin.seen_by(statement, state.cwd)

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from io import BufferedReader
+from itertools import count
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
@@ -67,34 +68,36 @@ def check(
 def _answer_lines(decide: "Callable[[str], Decision]", revision: str) -> None:
     from shellgate_cli.explain import as_json
 
-    # The default looks for cycles several times in each decision, and through all that was imported.
-    gc.freeze()
-    gc.set_threshold(50_000)
-    for number, line in enumerate(_input_lines(), 1):
-        answer: dict[str, Any]
+    def answer(number: int, line: bytes) -> dict[str, Any]:
         try:
             text = _command_in(line)
         except (ValueError, RecursionError) as error:
             reason = f'Line {number} is not a JSON object such as {{"command": "ls"}}: {error}.'
-            answer = {"verdict": "deny", "reason": reason, "revision": revision, "actions": []}
-        else:
-            answer = as_json(decide(text))
-        sys.stdout.write(json.dumps(answer, check_circular=False) + "\n")
+            return {"verdict": "deny", "reason": reason, "revision": revision, "actions": []}
+        return as_json(decide(text))
+
+    # The default looks for cycles several times in each decision, and through all that was imported.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    encode, numbers = json.JSONEncoder(check_circular=False).encode, count(1)
+    for lines in _arriving_lines():
+        answers = [answer(next(numbers), line) for line in lines]
+        sys.stdout.writelines(encode(each) + "\n" for each in answers)
+        sys.stdout.flush()
 
 
-def _input_lines() -> Iterator[bytes]:
-    """Answers are flushed only before a wait for more input, so that one caller can ask line by line."""
+def _arriving_lines() -> Iterator[list[bytes]]:
+    """Those that have come before each wait for more, so that one caller can ask line by line."""
     rest = b""
     while chunk := cast(BufferedReader, sys.stdin.buffer).read1():
         *lines, rest = (rest + chunk).split(b"\n")
-        yield from lines
-        sys.stdout.flush()
+        yield lines
     if rest:
-        yield rest
+        yield [rest]
 
 
 def _command_in(line: bytes) -> str:
-    row = json.loads(line.decode("utf-8-sig"))
+    row = json.loads(line.decode().removeprefix("\ufeff"))
     if not isinstance(row, dict) or not isinstance(command := row.get("command"), str):
         raise ValueError("it has no text under `command`")
     return command
