@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
+from shellgate_policy.regexes import regex
 from shellgate_policy.settings import EnvSettings
 
-_CORE = re.compile(r"PATH|HOME|USER|LOGNAME|SHELL|TERM|TMPDIR|TZ|LANG|LANGUAGE|LC_\w+")
+_CORE = regex(r"PATH|HOME|USER|LOGNAME|SHELL|TERM|TMPDIR|TZ|LANG|LANGUAGE|LC_\w+")
 
-_SECRET_NAME = re.compile(
+_SECRET_NAME = regex(
     r"""
     SECRET | TOKEN(?!IZER) | PASSWORD | PASSWD | PASSPHRASE | CREDENTIAL | WEBHOOK | CONNECTION_?STRING
     | (?:API|ACCESS|PRIVATE|SIGNING|LICENSE|MASTER|AUTH)KEY | SSHPASS | AUTHORIZATION
@@ -17,12 +18,10 @@ _SECRET_NAME = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_SECRET_VALUE = re.compile(
-    r"://[^/\s:@]*:[^\s@]+@|[?&;]\s*(?:password|pwd)=|-----BEGIN [A-Z ]*PRIVATE KEY", re.I
-)
+_SECRET_VALUE = regex(r"://[^/\s:@]*:[^\s@]+@|[?&;]\s*(?:password|pwd)=|-----BEGIN [A-Z ]*PRIVATE KEY", re.I)
 
 # These make a shell run code, or read a script, in a way that the script's text does not show.
-_SHELL_START_UP = re.compile(
+_SHELL_START_UP = regex(
     r"""
     BASH_ENV | ENV | SHELLOPTS | BASHOPTS | BASH_FUNC_.* | BASH_COMPAT | BASH_XTRACEFD | BASH_LOADABLES_PATH
     | POSIXLY_CORRECT | POSIX_PEDANTIC | PROMPT_COMMAND | PS[0-4] | IFS | CDPATH | GLOBIGNORE | EXECIGNORE
@@ -32,10 +31,10 @@ _SHELL_START_UP = re.compile(
 )
 
 # These describe the daemon's own process.
-_NEVER = re.compile(r"PWD|OLDPWD|_|GRPC_ENABLE_FORK_SUPPORT|NOTIFY_SOCKET|SHELLGATE_TOKEN")
+_NEVER = regex(r"PWD|OLDPWD|_|GRPC_ENABLE_FORK_SUPPORT|NOTIFY_SOCKET|SHELLGATE_TOKEN")
 
 # git reads these as one numbered list, and fails if the filter takes an entry out of it.
-_GIT_CONFIG_LIST = re.compile(r"GIT_CONFIG_(?:COUNT|KEY_\d+|VALUE_\d+)")
+_GIT_CONFIG_LIST = regex(r"GIT_CONFIG_(?:COUNT|KEY_\d+|VALUE_\d+)")
 
 
 def inherited(environ: Mapping[str, str], settings: EnvSettings) -> dict[str, str]:

@@ -3,10 +3,11 @@
 import re
 
 from shellgate_policy.actions import Host
+from shellgate_policy.regexes import regex
 from shellgate_policy.shell.unknowns import known_start
 from shellgate_policy.values import Span, Unknown, Value, shown
 
-_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
+_SCHEME = regex(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _SCP = r"((?:[^/:@]*@)?(?:\[[^\]/]*\]|[^/:@]+)):"
 _AUTHORITY = r"(?:[^\\\s{}]*@)?(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(?::([0-9]{0,5}))?"
 _NUMERIC = r"(?:0x[0-9a-f]*|[0-9]+)(?:\.(?:0x[0-9a-f]*|[0-9]+)){0,3}"

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 
 from shellgate_policy.catalog.entries import Role
+from shellgate_policy.regexes import regex
 from shellgate_policy.values import Unknown, Value
 
-_MODULE_URL = re.compile(r"[\x00- ]*(?:[a-z][a-z0-9+]*://|data:[^:]|file:/)", re.IGNORECASE)
+_MODULE_URL = regex(r"[\x00- ]*(?:[a-z][a-z0-9+]*://|data:[^:]|file:/)", re.IGNORECASE)
 _SHELL_SYNTAX = r"[;&|$`<>()\x00-\x1f]"
 _LOADING_OPTION = r"-wrapper|plugin|-specs|-B|-\w*exec|-W[lpa],|-Xlinker|-Xclang|(?<!\w)@"
 _NO_PLACE = r"(?<![\w+])(?!file:)[a-z][\w+]*://\S*|-[IL]/usr/(?!\S*\.\.)\S*"
@@ -49,7 +50,7 @@ def project_path(value: Value) -> Value:
 
 def is_module_url(value: Value) -> bool:
     """Runtimes take these wherever they take the path of a module."""
-    return isinstance(value, str) and _MODULE_URL.match(value) is not None
+    return isinstance(value, str) and ":" in value and _MODULE_URL.match(value) is not None
 
 
 def has_shell_syntax(text: str) -> bool:

@@ -1,10 +1,10 @@
 """What is denied under any policy: whatever would let a command change the policy or answer for itself."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from shellgate_policy.actions import Run
 from shellgate_policy.decision import Layer, Verdict
+from shellgate_policy.regexes import regex
 from shellgate_policy.rules.globs import escape
 from shellgate_policy.rules.model import Chain, Document, Finding, Rule
 from shellgate_policy.values import Value
@@ -27,7 +27,7 @@ _GUARDED = {
     "token": ("list",),
     "policy": ("validate", "show", "schema", "diff"),
 }
-_MODULE = re.compile(r"(?:-[A-Za-z]*m)?shellgate_cli(?:\.\w+)*")
+_MODULE = regex(r"(?:-[A-Za-z]*m)?shellgate_cli(?:\.\w+)*")
 
 
 def builtin_chain(policy_files: Iterable[str], protected: Iterable[str]) -> Chain:

@@ -1,7 +1,6 @@
 """Looking at the disk: where a path leads, and what lies below it."""
 
 import os
-import re
 from collections import deque
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -9,6 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from shellgate_policy.budget import Budget
+from shellgate_policy.regexes import regex
 from shellgate_policy.rules.paths import Position
 
 MAX_ENTRIES = 20_000
@@ -16,12 +16,12 @@ MAX_ENTRIES = 20_000
 ENTRIES_A_STEP = 2
 MAX_LINKS = 40
 
-_DEVICE = re.compile(r"/dev/(?:null|zero|full|u?random|tty|fd/6[0-3])")
+_DEVICE = regex(r"/dev/(?:null|zero|full|u?random|tty|fd/6[0-3])")
 # Opening a descriptor's name opens its file afresh, so each is safe only in its own direction.
-_OUTPUT = re.compile(r"/dev/(?:stdout|stderr|fd/[12])")
-_INPUT = re.compile(r"/dev/(?:stdin|fd/0)")
+_OUTPUT = regex(r"/dev/(?:stdout|stderr|fd/[12])")
+_INPUT = regex(r"/dev/(?:stdin|fd/0)")
 # These lead somewhere else for the command than they do for this process.
-_PER_PROCESS = re.compile(
+_PER_PROCESS = regex(
     r"/proc/[^/]+(?:/task/[^/]+)?/(?:cwd|root|exe|(?:fd|map_files)/.+)|/dev/fd/.+|/dev/std.+"
 )
 _BULKY = frozenset({".git", "node_modules", ".venv", "venv", "target", "__pycache__", "vendor"})

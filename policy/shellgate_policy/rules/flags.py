@@ -1,6 +1,5 @@
 """The flags of a command pattern, and whether a run has them."""
 
-import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,10 +8,11 @@ from shellgate_policy.actions import Flag, Run
 from shellgate_policy.catalog.catalog import Catalog
 from shellgate_policy.catalog.describe import describe
 from shellgate_policy.catalog.entries import Entry
+from shellgate_policy.regexes import regex
 from shellgate_policy.rules.globs import MAYBE, NO, YES, Glob, Match
 from shellgate_policy.values import Value, shown
 
-_WILD_FLAG = re.compile(r"-(?:-[^=]*?)?[*?\[]")
+_WILD_FLAG = regex(r"-(?:-[^=]*?)?[*?\[]")
 _OFF = frozenset({"false", "f", "no", "n", "none", "never", "off", "0"})
 _SUBCOMMAND_DEPTH = 3
 

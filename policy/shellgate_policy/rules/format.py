@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from shellgate_policy.decision import Verdict
 from shellgate_policy.errors import suggest
+from shellgate_policy.regexes import regex
 from shellgate_policy.rules.commands import split_command
 from shellgate_policy.rules.hosts import parse_host
 from shellgate_policy.rules.paths import check_path
@@ -17,7 +18,7 @@ from shellgate_policy.yamlfile import Node
 VERSION = 1
 
 # No-break and zero-width spaces, curly quotes at the start, and a long dash in place of a flag's.
-_PASTED = re.compile(r"[\xa0\u200b\u202f\u2060\ufeff]|^[\u2018\u201c]|(?<= )[\u2013\u2014](?=\w)")
+_PASTED = regex(r"[\xa0\u200b\u202f\u2060\ufeff]|^[\u2018\u201c]|(?<= )[\u2013\u2014](?=\w)")
 
 
 class Shape(NamedTuple):

@@ -7,13 +7,13 @@ from fnmatch import translate
 from functools import lru_cache
 from typing import Generic, TypeVar
 
+from shellgate_policy.regexes import regex
 from shellgate_policy.values import Value
 
 T = TypeVar("T")
 
-_TOKEN = re.compile(
-    r"\\(?P<escaped>.)|(?P<wild>[*?]|\[[!^]?+\]?+[^\]]{0,200}\])|(?P<plain>[^*?\[\\]+|.)", re.S
-)
+_TOKEN = regex(r"\\(?P<escaped>.)|(?P<wild>[*?]|\[[!^]?+\]?+[^\]]{0,200}\])|(?P<plain>[^*?\[\\]+|.)", re.S)
+_SPECIAL = regex(r"[*?\[\\{]")
 
 
 class Match(IntEnum):
@@ -28,7 +28,7 @@ NO, MAYBE, YES = Match
 
 
 def escape(text: str) -> str:
-    return re.sub(r"[*?\[\\{]", r"\\\g<0>", text)
+    return _SPECIAL.sub(lambda special: "\\" + special[0], text)
 
 
 @lru_cache(maxsize=4096)
@@ -44,10 +44,11 @@ class Glob:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.pieces = [""]
+        is_plain = not _SPECIAL.search(text)
+        self.pieces = [text if is_plain else ""]
         """The plain texts around the wildcards."""
-        parts = []
-        for token in _TOKEN.finditer(text):
+        parts = self.pieces[:]
+        for token in () if is_plain else _TOKEN.finditer(text):
             if wild := token["wild"]:
                 self.pieces.append("")
                 parts.append("[!" + wild[2:] if wild.startswith("[^") else wild)

@@ -9,6 +9,7 @@ from functools import lru_cache
 from shellgate_policy.actions import Effect, Host, Read, Run, Write
 from shellgate_policy.catalog.catalog import Catalog
 from shellgate_policy.decision import Layer, Verdict
+from shellgate_policy.regexes import regex
 from shellgate_policy.requests import Pattern
 from shellgate_policy.rules.commands import CommandPattern, split_command
 from shellgate_policy.rules.globs import YES, Glob, escape
@@ -18,7 +19,7 @@ from shellgate_policy.rules.paths import home, is_within
 from shellgate_policy.values import shown
 
 # URLs, assignments, free text, and long runs of letters and digits.
-_MAY_BE_SECRET = re.compile(r"""://|[=\s'"]|^$|^.{65}|(?=[\w+-]{0,19}\d)[\w+-]{20}""")
+_MAY_BE_SECRET = regex(r"""://|[=\s'"]|^$|^.{65}|(?=[\w+-]{0,19}\d)[\w+-]{20}""")
 
 # `git tag v1` writes where a bare `git tag` only reads. The paths that a run names are decided on their own.
 _LOCAL = frozenset({Effect.READS_ONLY, Effect.WRITES})

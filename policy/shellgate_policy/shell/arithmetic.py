@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Callable
 
+from shellgate_policy.regexes import regex
 from shellgate_policy.shell.syntax import MAX_NESTING, TOO_DEEP, DoubtError, UnknownCodeError
 from shellgate_policy.shell.unknowns import is_numeric
 from shellgate_policy.shell.variables import Variables
@@ -12,10 +13,10 @@ from shellgate_policy.values import Unknown, Value
 SOME_NUMBER = "\0"
 """Stands in an expression for a number that is not known."""
 
-_TOKEN = re.compile(r"[\w\0#]++|\+\+|--|\*\*|&&|\|\||(?:<<|>>|[-+*/%&|^<>=!])=?|\S", re.ASCII)
-_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-_NUMBER = re.compile(r"[0-9\0][0-9\0]*|0[xX][0-9a-fA-F]+|[0-9]+#[0-9a-zA-Z\0]+")
-_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,17})")
+_TOKEN = regex(r"[\w\0#]++|\+\+|--|\*\*|&&|\|\||(?:<<|>>|[-+*/%&|^<>=!])=?|\S", re.ASCII)
+_NAME = regex(r"[A-Za-z_]\w*", re.ASCII)
+_NUMBER = regex(r"[0-9\0][0-9\0]*|0[xX][0-9a-fA-F]+|[0-9]+#[0-9a-zA-Z\0]+")
+_DECIMAL = regex(r"-?(?:0|[1-9][0-9]{0,17})")
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %", "**")
 _PRECEDENCE = {symbol: level for level, symbols in enumerate(_LEVELS) for symbol in symbols.split()}
 _ASSIGNMENTS = frozenset({"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="})

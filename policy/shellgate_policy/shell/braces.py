@@ -4,11 +4,12 @@ import re
 from itertools import groupby
 
 from shellgate_policy.budget import Budget
+from shellgate_policy.regexes import regex
 from shellgate_policy.shell.syntax import MAX_NESTING, TOO_DEEP, DoubtError, Parameter, Part, Parts, Text
 
 _MAX_WORDS = 10_000
-_MARKS = re.compile(r"([{},])")
-_SEQUENCE = re.compile(r"(?:([-+]?\d+)\.\.([-+]?\d+)|([a-zA-Z])\.\.([a-zA-Z]))(?:\.\.([-+]?\d+))?", re.ASCII)
+_MARKS = regex(r"([{},])")
+_SEQUENCE = regex(r"(?:([-+]?\d+)\.\.([-+]?\d+)|([a-zA-Z])\.\.([a-zA-Z]))(?:\.\.([-+]?\d+))?", re.ASCII)
 _OPEN, _COMMA, _CLOSE = (Text(mark, False) for mark in "{,}")
 _DOUBTFUL = "these braces cannot be followed; quote them, or write the words out"
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from shellgate_policy.regexes import regex
 from shellgate_policy.shell import heredocs
 from shellgate_policy.shell.cursor import Cursor
 from shellgate_policy.shell.syntax import (
@@ -24,25 +25,23 @@ from shellgate_policy.values import Span
 
 DECLARATIONS = frozenset({"export", "local", "declare", "typeset", "readonly"})
 
-_REDIRECT = re.compile(rf"([0-9]++|\{{{NAME}(?:\[.{{0,99}}\])?\}})?(<<<|<<-?|<[>&]|>[>&|]|[<>](?!\())|(&>>?)")
+_REDIRECT = regex(rf"([0-9]++|\{{{NAME}(?:\[.{{0,99}}\])?\}})?(<<<|<<-?|<[>&]|>[>&|]|[<>](?!\())|(&>>?)")
 _MAY_START_REDIRECT = frozenset("0123456789{<>&")
 _COMMAND_END = frozenset(("", "\n", ";", "&", "|", ")", "("))
-_ASSIGNMENT = re.compile(rf"({NAME})(?=\+?=|\[)")
-_EQUALS = re.compile(r"(\+?)=")
-_WORD_END = re.compile(WORD_END)
-_LOOP_VARIABLE = re.compile(NAME + WORD_END)
-_IN = re.compile("in" + WORD_END)
-_TEST_END = re.compile(r"\]\]" + WORD_END)
-_CONNECTIVE = re.compile(r"&&|\|\|")
-_TEST_PREFIX = re.compile(r"\(|!" + WORD_END)
-_UNARY = re.compile(r"-[a-hknoprstuvwxzGLNORS]")
-_BINARY = re.compile(r"(?:[=!]?=|=~|-(?:eq|ne|[lg][te]|[no]t|ef)|(?<=[ \t])[<>])(?=[ \t])")
-_KEY = re.compile(r"""\[(?:[\w./:-]++|"[\w ./:-]++"|'[\w ./:-]++')\]=""")
-_PLAIN_ARGUMENT = re.compile(
-    r"""(([\w./=:,@%+-]++)|'([^']++)'|"([^"\\$`]++)")(?: ++(?![#\\\t])|(?=[\n;|]|\Z))"""
-)
-_PLAIN_PROGRAM = re.compile(rf"(?!{'|'.join(DECLARATIONS)})[\w./-]++ ")
-_CLOSING = re.compile(r"[ \t\n]*+\)")
+_ASSIGNMENT = regex(rf"({NAME})(?=\+?=|\[)")
+_EQUALS = regex(r"(\+?)=")
+_WORD_END = regex(WORD_END)
+_LOOP_VARIABLE = regex(NAME + WORD_END)
+_IN = regex("in" + WORD_END)
+_TEST_END = regex(r"\]\]" + WORD_END)
+_CONNECTIVE = regex(r"&&|\|\|")
+_TEST_PREFIX = regex(r"\(|!" + WORD_END)
+_UNARY = regex(r"-[a-hknoprstuvwxzGLNORS]")
+_BINARY = regex(r"(?:[=!]?=|=~|-(?:eq|ne|[lg][te]|[no]t|ef)|(?<=[ \t])[<>])(?=[ \t])")
+_KEY = regex(r"""\[(?:[\w./:-]++|"[\w ./:-]++"|'[\w ./:-]++')\]=""")
+_PLAIN_ARGUMENT = regex(r"""(([\w./=:,@%+-]++)|'([^']++)'|"([^"\\$`]++)")(?: ++(?![#\\\t])|(?=[\n;|]|\Z))""")
+_PLAIN_PROGRAM = regex(rf"(?!{'|'.join(DECLARATIONS)})[\w./-]++(?: |\Z)")
+_CLOSING = regex(r"[ \t\n]*+\)")
 _ALL_ARGUMENTS = (Parameter('"$@"', True, "@"),)
 
 

@@ -2,10 +2,11 @@
 
 import re
 
+from shellgate_policy.regexes import regex
 from shellgate_policy.shell.syntax import DoubtError
 
 _NAMED = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
-_ESCAPE = re.compile(
+_ESCAPE = regex(
     r"\\(?:([0-7]{1,3})|x([0-9a-fA-F]{1,2})|(u[0-9a-fA-F]{1,4}|U[0-9a-fA-F]{1,8})|(.))", re.DOTALL
 )
 _DOUBTFUL = "an escape in `$'...'` cannot be followed; write the character itself"

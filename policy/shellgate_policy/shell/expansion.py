@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from shellgate_policy.actions import Read
+from shellgate_policy.regexes import regex
 from shellgate_policy.shell.arithmetic import SOME_NUMBER, Calculator, evaluated, number
 from shellgate_policy.shell.braces import expand_braces
 from shellgate_policy.shell.fields import Kind, Piece, as_pattern, expanded, has_loose_boundary, split
@@ -40,8 +41,8 @@ _MAX_OUTPUTS = 3
 _SPARE_EXPANSIONS = 8
 _PERHAPS_A_NUMBER = Unknown("a number", numeric=True, may_be_empty=True)
 _LONE_DOLLAR = Text("$", False)
-_WILDCARD = re.compile(r"[*?\[]")
-_LIKE_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(?:\+?=|\[)", re.ASCII)
+_WILDCARD = regex(r"[*?\[]")
+_LIKE_ASSIGNMENT = regex(r"[A-Za-z_]\w*(?:\+?=|\[)", re.ASCII)
 
 
 def expansions(

@@ -5,11 +5,12 @@ from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
 
+from shellgate_policy.regexes import regex
 from shellgate_policy.shell.patterns import escape
 from shellgate_policy.shell.unknowns import is_many_words
 from shellgate_policy.values import Unknown, Value
 
-_SPLITS_OR_GLOBS = re.compile(r"[\s*?\[\\]")
+_SPLITS_OR_GLOBS = regex(r"[\s*?\[\\]")
 
 
 class Kind(Enum):

@@ -2,13 +2,14 @@
 
 import re
 
+from shellgate_policy.regexes import regex
 from shellgate_policy.shell.cursor import Cursor
 from shellgate_policy.shell.syntax import DoubtError, Redirect, Word
 
-_DELIMITER = re.compile(r"""(?:[\w.+:@%=,/!-]++|\\\w|'[\w .+:@%=,/!-]++'|"[\w .+:@%=,/!-]++")++""")
-_QUOTING = re.compile(r"""['"\\]""")
-_LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
-_ESCAPE = re.compile(r"\\.", re.DOTALL)
+_DELIMITER = regex(r"""(?:[\w.+:@%=,/!-]++|\\\w|'[\w .+:@%=,/!-]++'|"[\w .+:@%=,/!-]++")++""")
+_QUOTING = regex(r"""['"\\]""")
+_LEADING_TABS = regex(r"^\t+", re.MULTILINE)
+_ESCAPE = regex(r"\\.", re.DOTALL)
 
 
 def is_quoted(delimiter: Word) -> bool:

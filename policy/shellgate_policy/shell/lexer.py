@@ -2,6 +2,7 @@
 
 import re
 
+from shellgate_policy.regexes import regex
 from shellgate_policy.shell.clauses import ClauseReader
 from shellgate_policy.shell.cursor import Cursor
 from shellgate_policy.shell.structure import Token, statement_of
@@ -9,16 +10,17 @@ from shellgate_policy.shell.syntax import Block, DoubtError, Redirect, Statement
 from shellgate_policy.shell.words import WORD_END
 from shellgate_policy.values import Span
 
-_OPERATOR = re.compile(r"&&|\|[|&]?|;;&?|;&?|&(?!>)")
-_RESERVED = re.compile(
+_OPERATOR = regex(r"&&|\|[|&]?|;;&?|;&?|&(?!>)")
+_RESERVED = regex(
     r"(?:if|then|elif|else|fi|while|until|for|do|done|case|esac|in|function|time|select|coproc|[{}!]|\[\[|\]\])"
     + WORD_END
 )
-_FUNCTION = re.compile(r"([A-Za-z_][\w:.-]*+)[ \t]*+\([ \t]*+\)", re.ASCII)
-_FUNCTION_NAME = re.compile(r"[ \t]++([A-Za-z_][\w:.-]*+)(?:[ \t]*+\([ \t]*+\)|(?=[ \t\n]))", re.ASCII)
-_TIME_OPTIONS = re.compile(rf"(?:[ \t]++-p{WORD_END})?(?:[ \t]++--{WORD_END})?")
-_CONTROL = re.compile("[\0\x01\x7f]")  # bash drops the first, and uses the others as marks of its own.
-_ESAC = re.compile("esac" + WORD_END)
+_FUNCTION = regex(r"([A-Za-z_][\w:.-]*+)[ \t]*+\([ \t]*+\)", re.ASCII)
+_FUNCTION_NAME = regex(r"[ \t]++([A-Za-z_][\w:.-]*+)(?:[ \t]*+\([ \t]*+\)|(?=[ \t\n]))", re.ASCII)
+_TIME_OPTIONS = regex(rf"(?:[ \t]++-p{WORD_END})?(?:[ \t]++--{WORD_END})?")
+_CONTROL = regex("[\0\x01\x7f]")  # bash drops the first, and uses the others as marks of its own.
+_LONE_COMMAND = regex(r"[\w./][^\n;&|()<>#\\$`]*+")  # Nothing in it can end a command or nest one.
+_ESAC = regex("esac" + WORD_END)
 _CLOSERS = {"if": "fi", "while": "done", "until": "done", "for": "done", "case": "esac", "{": "}", "(": ")"}
 _COMMAND_ENDS = frozenset({"command", *_CLOSERS.values()})
 _JOINERS = frozenset({"&&", "||", "|", "|&"})
@@ -33,6 +35,8 @@ def parse(cursor: Cursor) -> Block:
     try:
         if _CONTROL.search(cursor.text):
             raise DoubtError("the script holds a control character; write it as an escape for `printf`")
+        if _LONE_COMMAND.fullmatch(cursor.text) and not _RESERVED.match(cursor.text):
+            return block_of(lexer.simple())
         return lexer.script()
     except DoubtError as doubt:
         span = cursor.within or Span(lexer.statement_start, len(cursor.text))

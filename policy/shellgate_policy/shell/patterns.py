@@ -3,9 +3,11 @@
 import re
 from functools import lru_cache
 
-_SPECIAL = re.compile(r"[\\*?\[\]!^:.=-]")
-_TOKEN = re.compile(r"\\.|\[[!^]?+\]?+(?:\[:[a-z]+:\]|\\.|[^\]\\])*+\]|.", re.DOTALL)
-_MEMBER = re.compile(r"\[:([a-z]+):\]|\\?(.)(?:-\\?(.))?", re.DOTALL)
+from shellgate_policy.regexes import regex
+
+_SPECIAL = regex(r"[\\*?\[\]!^:.=-]")
+_TOKEN = regex(r"\\.|\[[!^]?+\]?+(?:\[:[a-z]+:\]|\\.|[^\]\\])*+\]|.", re.DOTALL)
+_MEMBER = regex(r"\[:([a-z]+):\]|\\?(.)(?:-\\?(.))?", re.DOTALL)
 _CLASSES = {"digit": "0-9", "xdigit": "0-9A-Fa-f", "space": r"\s", "blank": r" \t"}
 _LONGEST = 1024
 

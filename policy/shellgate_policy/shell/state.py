@@ -1,10 +1,10 @@
 """One state that the shell may be in, and how several are merged."""
 
-import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from shellgate_policy.regexes import regex
 from shellgate_policy.shell.syntax import Block, DoubtError, Node
 from shellgate_policy.shell.unknowns import either, moved
 from shellgate_policy.values import Unknown, Value
@@ -12,15 +12,11 @@ from shellgate_policy.values import Unknown, Value
 MAX_STATES = 16
 MAX_NAMES = 1000
 
-_NUMBERS = re.compile(
-    r"S?RANDOM|SECONDS|LINENO|E?UID|PPID|BASHPID|SHLVL|EPOCHSECONDS|OPTIND|HISTCMD|PIPESTATUS"
-)
-_SET_BY_THE_SHELL = re.compile(
+_NUMBERS = regex(r"S?RANDOM|SECONDS|LINENO|E?UID|PPID|BASHPID|SHLVL|EPOCHSECONDS|OPTIND|HISTCMD|PIPESTATUS")
+_SET_BY_THE_SHELL = regex(
     r"_|BASH.*|SHELLOPTS|FUNCNAME|GROUPS|DIRSTACK|EPOCHREALTIME|COMP_\w+|OPT(?:ERR|ARG)|PS[124]"
 )
-_CHANGES_THE_SHELL = re.compile(
-    r"POSIXLY_CORRECT|POSIX_PEDANTIC|(?:GLOB|EXEC)IGNORE|GLOBSORT|FUNCNEST|LOCPATH"
-)
+_CHANGES_THE_SHELL = regex(r"POSIXLY_CORRECT|POSIX_PEDANTIC|(?:GLOB|EXEC)IGNORE|GLOBSORT|FUNCNEST|LOCPATH")
 
 
 class Variable(NamedTuple):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from shellgate_policy.actions import Action, Host, Read, Write
+from shellgate_policy.regexes import regex
 from shellgate_policy.shell.state import Outcome, State, merged
 from shellgate_policy.shell.syntax import DoubtError, ProcessSubstitution, Redirect, UnknownCodeError
 from shellgate_policy.shell.unknowns import absolute, concatenate, known_start, moved
@@ -19,10 +20,10 @@ SOME_INPUT = Unknown("standard input")
 SOME_OUTPUT = Unknown("the output")
 
 _SOME_NUMBERS = Unknown(SOME_OUTPUT.source, numeric=True, several=True)
-_NUMBER_LINE = re.compile(r"[0-9]+\n?")
-_DESCRIPTOR = re.compile(r"(?:^|/)(?:stdin|0)$")
-_SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]*)/(.*)", re.DOTALL)
-_HOST_NAME = re.compile(r"(?:[a-z0-9_-]+\.)*[a-z][a-z0-9_-]*")
+_NUMBER_LINE = regex(r"[0-9]+\n?")
+_DESCRIPTOR = regex(r"(?:^|/)(?:stdin|0)$")
+_SOCKET = regex(r"/dev/(?:tcp|udp)/([^/]*)/(.*)", re.DOTALL)
+_HOST_NAME = regex(r"(?:[a-z0-9_-]+\.)*[a-z][a-z0-9_-]*")
 
 
 @dataclass(slots=True, eq=False, repr=False)

@@ -1,18 +1,18 @@
 """What remains known when values that are partly unknown are put together."""
 
 import os.path
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from shellgate_policy.regexes import regex
 from shellgate_policy.values import Unknown, Value
 
-_INTEGER = re.compile(r"-?[0-9]*")
+_INTEGER = regex(r"-?[0-9]*")
 _LONGEST_VALUE = 1 << 21
 _MAX_PARTS = 16
-_PLAIN_NAME = re.compile(r"[\w.@+-]*")
+_PLAIN_NAME = regex(r"[\w.@+-]*")
 # Were the value used without quotes, a blank would start another path, and `.*` might match `..`.
-_LEADS_ELSEWHERE = re.compile(r"\.\.|\s|/\.[*?\[]")
+_LEADS_ELSEWHERE = regex(r"\.\.|\s|/\.[*?\[]")
 
 
 def is_numeric(value: Value) -> bool:

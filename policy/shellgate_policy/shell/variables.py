@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
+from shellgate_policy.regexes import regex
 from shellgate_policy.shell.state import State, Variable, is_special, shell_value
 from shellgate_policy.shell.syntax import DoubtError, UnknownCodeError
 from shellgate_policy.shell.unknowns import concatenate, is_numeric
@@ -16,7 +17,7 @@ FORGOTTEN = "forgotten"
 _COUNTERS = frozenset({"OPTIND", "SECONDS", "RANDOM"})
 _LOCALES = frozenset({"LC_ALL", "LC_CTYPE", "LANG"})
 # In Shift JIS, GBK and Big5, a backslash or a `|` can be the second half of a character.
-_KEEPS_ASCII = re.compile(r"(?!zh|ja|ko)\w*|(?:\w+\.)?(?:utf-?8|iso-?8859-?\d+)(?:@\w+)?", re.IGNORECASE)
+_KEEPS_ASCII = regex(r"(?!zh|ja|ko)\w*|(?:\w+\.)?(?:utf-?8|iso-?8859-?\d+)(?:@\w+)?", re.IGNORECASE)
 
 GIVEN_A_DEFAULT = frozenset({"HOSTNAME", "HOSTTYPE", "MACHTYPE", "OSTYPE", "PATH", "SHELL", "TERM"})
 """bash sets these as it starts, unless they are set."""

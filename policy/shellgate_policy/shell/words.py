@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 
+from shellgate_policy.regexes import regex
 from shellgate_policy.shell.cursor import Cursor
 from shellgate_policy.shell.escapes import decode_ansi_c
 from shellgate_policy.shell.syntax import (
@@ -21,23 +22,23 @@ from shellgate_policy.shell.syntax import (
 NAME = r"[A-Za-z_][A-Za-z0-9_]*+"
 WORD_END = r"(?=(?:\\\n)*+(?:[ \t\n;&|()]|[<>](?!\()|\Z))"
 
-_PLAIN_WORD = re.compile(r"""[^ \t\n;&|()<>'"\\$`*?\[{~]++""" + WORD_END)
-_BARE = re.compile(r"""[^ \t\n;&|()<>'"\\$`]+""")
-_EXPANDS = re.compile(r"[*?\[{~]")
-_IN_QUOTES = re.compile(r'[^"\\$`]+')
-_IN_HEREDOC = re.compile(r"[^\\$`]+")
-_IN_OPERAND = re.compile(r"""[^{}/:'"\\$`<>]+|[/:]|[<>](?![(\\])""")
-_IN_ARITHMETIC = re.compile(r"[\w \t\n+\-*/%<>=!&|^~?:,]+|(?<=[0-9])#", re.ASCII)
-_IN_REGEX = re.compile(r"""[^ \t\n;&()<>'"\\$`]+""")
-_SINGLE_QUOTED = re.compile(r"'([^']*+)'")
-_ANSI_C_QUOTED = re.compile(r"'((?:[^'\\]++|\\.)*+)'", re.DOTALL)
-_BACKQUOTED = re.compile(r"`((?:[^`\\]++|\\.)*+)`", re.DOTALL)
-_SHORT_PARAMETER = re.compile(NAME + r"|[0-9@*#?$!-]")
-_LONG_PARAMETER = re.compile(rf"([#!](?=[\w@*]))?({NAME}|[0-9]{{1,4}}|[@*#?$!-])", re.ASCII)
-_WHOLE_ARRAY = re.compile(r"\[([@*])\]")
-_OPERATOR = re.compile(r":?[-=?+]|##?|%%?|/[/#%]?|\^\^?|,,?|:|@[QULu](?=\})")
-_DEFAULTING = re.compile(r":?[-=?+]")
-_SAFE_CONTINUATION = re.compile(r"""(?<=["',/:=])\\\n(?![~\\])|\\\n(?=[ \t\n])""")
+_PLAIN_WORD = regex(r"""[^ \t\n;&|()<>'"\\$`*?\[{~]++""" + WORD_END)
+_BARE = regex(r"""[^ \t\n;&|()<>'"\\$`]+""")
+_EXPANDS = regex(r"[*?\[{~]")
+_IN_QUOTES = regex(r'[^"\\$`]+')
+_IN_HEREDOC = regex(r"[^\\$`]+")
+_IN_OPERAND = regex(r"""[^{}/:'"\\$`<>]+|[/:]|[<>](?![(\\])""")
+_IN_ARITHMETIC = regex(r"[\w \t\n+\-*/%<>=!&|^~?:,]+|(?<=[0-9])#", re.ASCII)
+_IN_REGEX = regex(r"""[^ \t\n;&()<>'"\\$`]+""")
+_SINGLE_QUOTED = regex(r"'([^']*+)'")
+_ANSI_C_QUOTED = regex(r"'((?:[^'\\]++|\\.)*+)'", re.DOTALL)
+_BACKQUOTED = regex(r"`((?:[^`\\]++|\\.)*+)`", re.DOTALL)
+_SHORT_PARAMETER = regex(NAME + r"|[0-9@*#?$!-]")
+_LONG_PARAMETER = regex(rf"([#!](?=[\w@*]))?({NAME}|[0-9]{{1,4}}|[@*#?$!-])", re.ASCII)
+_WHOLE_ARRAY = regex(r"\[([@*])\]")
+_OPERATOR = regex(r":?[-=?+]|##?|%%?|/[/#%]?|\^\^?|,,?|:|@[QULu](?=\})")
+_DEFAULTING = regex(r":?[-=?+]")
+_SAFE_CONTINUATION = regex(r"""(?<=["',/:=])\\\n(?![~\\])|\\\n(?=[ \t\n])""")
 
 _SPLIT_TOKEN = "a backslash at the end of a line splits a word; put a space before it, or join the lines"
 _ODD_PARAMETER = "this form of `${...}` cannot be followed; use a plain variable, or write the value out"

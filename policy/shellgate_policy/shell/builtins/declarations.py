@@ -1,7 +1,6 @@
 """The builtins that declare, export, unset and calculate variables."""
 
-import re
-
+from shellgate_policy.regexes import regex
 from shellgate_policy.shell.builtins.call import Call, Declared
 from shellgate_policy.shell.state import Outcome, Variable
 from shellgate_policy.shell.syntax import DoubtError, UnknownCodeError
@@ -9,7 +8,7 @@ from shellgate_policy.shell.unknowns import known_start
 from shellgate_policy.shell.words import NAME
 from shellgate_policy.values import Unknown, Value
 
-_ASSIGNMENT = re.compile(rf"({NAME})(\+?)=")
+_ASSIGNMENT = regex(rf"({NAME})(\+?)=")
 _LETTERS = {"export": "np", "readonly": "aAp"}
 _IMPLIED = {"export": {"x"}, "readonly": {"r"}}
 

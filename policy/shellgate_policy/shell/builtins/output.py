@@ -2,15 +2,16 @@
 
 import re
 
+from shellgate_policy.regexes import regex
 from shellgate_policy.shell.builtins.call import Call
 from shellgate_policy.shell.state import Outcome
 from shellgate_policy.shell.streams import SOME_OUTPUT
 from shellgate_policy.shell.unknowns import concatenate, known_start
 from shellgate_policy.values import Unknown, Value
 
-_DIRECTIVE = re.compile(r"(%s|%%|\\[nt\\])")
+_DIRECTIVE = regex(r"(%s|%%|\\[nt\\])")
 _CONSTANTS = {"%%": "%", r"\n": "\n", r"\t": "\t", r"\\": "\\"}
-_ASSIGNING_DIRECTIVE = re.compile(r"%[^a-zA-Z%]*+[hjlLtz]*+n")
+_ASSIGNING_DIRECTIVE = regex(r"%[^a-zA-Z%]*+[hjlLtz]*+n")
 
 
 def echo(call: Call) -> Outcome:

@@ -1,8 +1,7 @@
 """`test`, `[` and `[[`: the files that they look at, and the operands that bash evaluates."""
 
-import re
-
 from shellgate_policy.actions import Read
+from shellgate_policy.regexes import regex
 from shellgate_policy.shell.builtins.call import Call
 from shellgate_policy.shell.expansion import Expander
 from shellgate_policy.shell.state import Outcome
@@ -10,7 +9,7 @@ from shellgate_policy.shell.syntax import Conditional, UnknownCodeError
 from shellgate_policy.shell.unknowns import absolute, is_many_words
 from shellgate_policy.values import Span, Unknown, Value
 
-_OF_A_FILE = re.compile(r"-[bcdefghkprsuwxGLNOS]")
+_OF_A_FILE = regex(r"-[bcdefghkprsuwxGLNOS]")
 _OF_TWO_FILES = ("-nt", "-ot", "-ef")
 _OF_NUMBERS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
 

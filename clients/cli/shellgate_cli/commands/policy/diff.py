@@ -7,14 +7,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import cache, partial
-from typing import Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
 from shellgate_cli.audit_options import Since, StateDir
 from shellgate_cli.commands.policy.options import WorkspaceOption, workspace_of
 from shellgate_cli.terminal import fail, note, visible
-from shellgate_daemon.audit.replay import Question, questions
 from shellgate_daemon.errors import DaemonError
 from shellgate_policy.decision import Decision
 from shellgate_policy.environment import inherited
@@ -23,6 +22,9 @@ from shellgate_policy.judge import Judge
 from shellgate_policy.requests import Context, Script
 from shellgate_policy.rules.layers import Policy, Sources, load_policy
 from shellgate_policy.settings import SandboxMode
+
+if TYPE_CHECKING:
+    from shellgate_daemon.audit.replay import Question
 
 app = typer.Typer()
 
@@ -46,7 +48,7 @@ class _Side:
         self._judge = judge
         self.load = cache(partial(_load, sources))
 
-    def decide(self, question: Question) -> Decision:
+    def decide(self, question: "Question") -> Decision:
         policy, environ = self.load(question.workspace)
         mode = (
             SandboxMode.NONE if question.sandbox is None else question.sandbox or policy.settings.sandbox.mode
@@ -78,6 +80,8 @@ def diff(
     """Show which decisions NEW would change. Exits 0 if none, 1 if some, 2 on error."""
     if commands and since:
         fail("--since selects from the audit log, so it cannot go with --commands.")
+    from shellgate_daemon.audit.replay import questions  # `check` imports this module, and needs no log
+
     workspace = workspace_of(folder)
     asked = _read_commands(commands, workspace) if commands else questions(state_dir, since)
     with closing(Judge()) as judge:
@@ -104,7 +108,7 @@ def _load(sources: Sources, workspace: str) -> tuple[Policy, dict[str, str]]:
     return policy, inherited(os.environ, policy.settings.env)
 
 
-def _compare(asked: Iterable[Question | None], old: _Side, new: _Side) -> tuple[Counter[_Change], int, int]:
+def _compare(asked: "Iterable[Question | None]", old: _Side, new: _Side) -> tuple[Counter[_Change], int, int]:
     """The changes, and how many decisions were replayed and skipped."""
     changes: Counter[_Change] = Counter()
     known: dict[str, _Change | None] = {}
@@ -123,7 +127,7 @@ def _compare(asked: Iterable[Question | None], old: _Side, new: _Side) -> tuple[
     return changes, replayed, skipped
 
 
-def _change(question: Question, old: Decision, new: Decision) -> _Change | None:
+def _change(question: "Question", old: Decision, new: Decision) -> _Change | None:
     if old.verdict == new.verdict:
         return None
     reason = max(old, new, key=lambda decision: decision.verdict).reason
@@ -132,7 +136,9 @@ def _change(question: Question, old: Decision, new: Decision) -> _Change | None:
     )
 
 
-def _read_commands(lines: Iterable[bytes], workspace: str) -> Iterator[Question]:
+def _read_commands(lines: Iterable[bytes], workspace: str) -> "Iterator[Question]":
+    from shellgate_daemon.audit.replay import Question
+
     for number, line in enumerate(lines, 1):
         try:
             command = line.decode().strip()
