@@ -1,14 +1,15 @@
-"""What the audit log costs as it grows tenfold. Run it as `python benchmarks/audit.py`."""
+"""What the audit log costs as it grows tenfold."""
 
 import asyncio
 import statistics
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 
+from benchmarks.timing import Row, timed
 from shellgate_daemon.audit.log import AuditLog
 from shellgate_daemon.audit.query import Filter, list_records
 from shellgate_daemon.audit.verify import verify
@@ -41,35 +42,36 @@ async def _record_commands(log: AuditLog, count: int) -> float:
     return statistics.median(times)
 
 
-def _show(name: str, work: Callable[[], object], repeats: int = 7) -> None:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    print(f"  {name:<18}{statistics.median(times) * 1e3:9.2f} ms")
+def growth(project: Path) -> list[Row]:
+    return asyncio.run(_measure(str(project.parent / "state")))
 
 
-async def main() -> None:
-    with tempfile.TemporaryDirectory() as state, closing(AuditLog(state)) as log:
+def _median(work: Callable[[], object]) -> float:
+    return statistics.median(timed(work) for _ in range(7))
+
+
+async def _measure(state: str) -> list[Row]:
+    rows = []
+    with closing(AuditLog(state)) as log:
         for commands in (10_000, 90_000):
             await _record_commands(log, commands - 1000)
-            recently = datetime.now(UTC)
-            each = await _record_commands(log, 1000)
-            print(f"{list_records(state, Filter(), 1).records[0].sequence} records")
-            print(f"  {'append':<18}{each * 1e3:9.3f} ms")
-            _show("open", lambda: AuditLog(state).close())
-            filters = {
-                "newest": Filter(),
-                "a session": Filter(session_id="s1"),
-                "denials": Filter(verdict="deny"),
-                "since": Filter(since=recently),
-                "until": Filter(until=recently),
+            now = datetime.now(UTC)
+            append = await _record_commands(log, 1000) * 1000
+            filters = [
+                Filter(),
+                Filter(session_id="s1"),
+                Filter(verdict="deny"),
+                Filter(since=now),
+                Filter(until=now),
+            ]
+            figures = {
+                "append a record": append,
+                "open": _median(lambda: AuditLog(state).close()),
+                "list a page, slowest filter": max(
+                    _median(partial(list_records, state, each)) for each in filters
+                ),
+                "verify": timed(partial(verify, state)),
             }
-            for name, wanted in filters.items():
-                _show(f"list {name}", partial(list_records, state, wanted))
-            _show("verify", lambda: verify(state), repeats=1)
-
-
-if __name__ == "__main__":
-    asyncio.run(main())
+            size = round(list_records(state, Filter(), 1).records[0].sequence, -3)
+            rows += [Row(f"Audit log of {size:,} records", name, value) for name, value in figures.items()]
+    return rows

@@ -5,13 +5,14 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 import psutil
 
 from benchmarks import peers
-from benchmarks.subjects import Daemon, bare, shellgate
+from benchmarks.subjects import Daemon, bare, empty_server, shellgate
 from benchmarks.timing import Row, compared, interleaved, timed
 from shellgate import AsyncClient
 
@@ -23,20 +24,28 @@ _AT_ONCE = 200
 def against_peers(project: Path) -> list[Row]:
     peers.install()
     (project / "text").write_bytes((b"x" * 99 + b"\n") * _MEGABYTE)
-    with shellgate(project) as daemon, peers.swe_rex(project) as swe_rex, peers.codex(project) as codex:
+    with ExitStack() as stack:
+        client = stack.enter_context(shellgate(project)).client
         runners: dict[str, peers.Run] = {
             "floor": partial(bare, cwd=project),
-            "shellgate": lambda command: daemon.client.run(command, max_output_bytes=_UNCAPPED).stdout,
-            "SWE-ReX": swe_rex,
-            "codex exec-server": codex,
+            "shellgate": lambda command: client.run(command, max_output_bytes=_UNCAPPED).stdout,
+            "SWE-ReX": stack.enter_context(peers.swe_rex(project)),
         }
+        empty = stack.enter_context(empty_server(project))
+        quick = runners | {
+            "codex exec-server": stack.enter_context(peers.codex_stdio(project)),
+            "empty gRPC stream": lambda command: empty.run(command).stdout,
+        }
+        bulk = runners | {"codex exec-server": stack.enter_context(peers.codex_websocket(project))}
+        return _race("`true`", quick, "true", 0, 2000) + _race(
+            "100 MB of text", bulk, "cat text", 100 * _MEGABYTE, 15
+        )
 
-        def race(name: str, command: str, size: int, rounds: int) -> list[Row]:
-            return interleaved(
-                name, {who: partial(_expect, run, command, size) for who, run in runners.items()}, rounds
-            )
 
-        return race("`true`", "true", 0, 1000) + race("100 MB of text", "cat text", 100 * _MEGABYTE, 7)
+def _race(name: str, runners: dict[str, peers.Run], command: str, size: int, rounds: int) -> list[Row]:
+    return interleaved(
+        name, {who: partial(_expect, run, command, size) for who, run in runners.items()}, rounds
+    )
 
 
 def _expect(run: peers.Run, command: str, size: int) -> None:

@@ -1,4 +1,4 @@
-"""The peers: installed from their packages into .bench/, and driven over loopback at their best."""
+"""The peers: installed from their packages into .bench/, and driven at their best."""
 
 import base64
 import http.client
@@ -12,6 +12,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ FOLDER = Path(__file__).parents[1] / ".bench"
 PYTHON = str(FOLDER / "env/bin/python")
 _FROM_PYPI = ["swe-rex==1.4.0", "aiohttp", "nah==0.11.0", "uvloop", "httptools"]
 _FROM_NPM = "@openai/codex@0.177.3"
+_CODEX = [str(FOLDER / "node_modules/.bin/codex"), "exec-server", "--listen"]
 
 Run = Callable[[str], bytes | str]
 
@@ -60,39 +62,47 @@ def swe_rex(project: Path) -> Iterator[Run]:
 
 
 @contextmanager
-def codex(project: Path) -> Iterator[Run]:
-    """With no sandbox and no compression."""
-    port, numbers = _free_port(), itertools.count()
+def codex_stdio(project: Path) -> Iterator[Run]:
+    """Its quickest transport for short commands: its WebSocket stalls 40 ms a call."""
+    with running([*_CODEX, "stdio"], project, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        assert server.stdout is not None
+        yield _codex_session(project, partial(print, file=server.stdin, flush=True), server.stdout.readline)
+
+
+@contextmanager
+def codex_websocket(project: Path) -> Iterator[Run]:
+    """Its quickest transport for large output."""
+    port = _free_port()
     url = f"ws://127.0.0.1:{port}"
-    with running([str(FOLDER / "node_modules/.bin/codex"), "exec-server", "--listen", url], project):
+    with running([*_CODEX, url], project):
         _await_port(port)
         with connect(url, compression=None, max_size=None, proxy=None) as server:
+            yield _codex_session(project, server.send, server.recv)
 
-            def call(method: str, **params: Any) -> None:
-                server.send(json.dumps({"id": next(numbers), "method": method, "params": params}))
 
-            def run(command: str) -> bytes:
-                place = {"cwd": project.as_uri(), "env": {"PATH": os.environ["PATH"]}}
-                wiring = {"tty": False, "pipeStdin": False, "arg0": None}
-                call(
-                    "process/start",
-                    processId=str(next(numbers)),
-                    argv=["bash", "-c", command],
-                    **place,
-                    **wiring,
-                )
-                chunks = []
-                while (message := json.loads(server.recv(60))).get("method") != "process/closed":
-                    if "error" in message:
-                        raise RuntimeError(message["error"])
-                    if message.get("method") == "process/output":
-                        chunks.append(base64.b64decode(message["params"]["chunk"]))
-                return b"".join(chunks)
+def _codex_session(project: Path, write: Callable[[str], None], read: Callable[[], str | bytes]) -> Run:
+    """With no sandbox."""
+    numbers = itertools.count()
 
-            call("initialize", clientName="benchmark")
-            server.recv()
-            server.send(json.dumps({"method": "initialized", "params": {}}))
-            yield run
+    def send(**message: Any) -> None:
+        write(json.dumps(message))
+
+    def run(command: str) -> bytes:
+        start = {"processId": str(next(numbers)), "argv": ["bash", "-c", command], "cwd": project.as_uri()}
+        wiring = {"env": {"PATH": os.environ["PATH"]}, "tty": False, "pipeStdin": False, "arg0": None}
+        send(id=next(numbers), method="process/start", params={**start, **wiring})
+        chunks = []
+        while (message := json.loads(read())).get("method") != "process/closed":
+            if "error" in message:
+                raise RuntimeError(message["error"])
+            if message.get("method") == "process/output":
+                chunks.append(base64.b64decode(message["params"]["chunk"]))
+        return b"".join(chunks)
+
+    send(id=next(numbers), method="initialize", params={"clientName": "benchmark"})
+    read()
+    send(method="initialized", params={})
+    return run
 
 
 def _free_port() -> int:

@@ -1,18 +1,13 @@
-"""CPU time of a decision against the script's length, and against the number of rules.
-
-    python benchmarks/scaling.py
-
-No command is run.
-"""
+"""CPU time of a decision against the script's length, and against the number of rules. No command is run."""
 
 import os
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import yaml
 
+from benchmarks.timing import Row
 from shellgate_policy.budget import Budget
 from shellgate_policy.decision import Verdict
 from shellgate_policy.requests import Context, Script
@@ -20,7 +15,7 @@ from shellgate_policy.rules.decide import decide
 from shellgate_policy.rules.layers import Policy, Sources, load_policy
 from shellgate_policy.worker import PARSER_BYTES, STEPS
 
-LENGTHS = (1 << 10, 1 << 13, 1 << 16, 1 << 18, 1 << 20)
+LENGTHS = (10 << 10, 100 << 10, 1 << 20)
 COUNTS = (10, 100, 1000)
 COMMAND = "git log -3 | grep fix src/app.py > out.txt; mytool run --name x; curl https://docs.example.org/a"
 
@@ -69,23 +64,15 @@ def policy_of(kind: str, pattern: str, count: int, workspace: str) -> Policy:
     return load_policy(Sources(str(path)), workspace)
 
 
-def print_row(name: str, cells: list[str]) -> None:
-    print(f"{name:<20}" + "".join(f"{cell:>12}" for cell in cells), flush=True)
-
-
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        workspace = os.path.realpath(folder)
-        print_row("ms a decision", [f"{count} rules" for count in COUNTS])
-        for name, (kind, pattern) in RULES.items():
-            policies = [policy_of(kind, pattern, count, workspace) for count in COUNTS]
-            print_row(name, [f"{milliseconds(each, COMMAND, workspace, 50):.2f}" for each in policies])
-        print_row("ms a KiB", [f"{size >> 10} KiB" for size in LENGTHS])
-        policy = load_policy(Sources("developer"), workspace)
-        for name, script in SCRIPTS.items():
-            times = [milliseconds(policy, script(size), workspace, 1) / (size >> 10) for size in LENGTHS]
-            print_row(name, [f"{each:.3f}" for each in times])
-
-
-if __name__ == "__main__":
-    main()
+def growth(project: Path) -> list[Row]:
+    workspace, rows = str(project), []
+    for count in COUNTS:
+        policies = [policy_of(kind, pattern, count, workspace) for kind, pattern in RULES.values()]
+        slowest = max(milliseconds(policy, COMMAND, workspace, 50) for policy in policies)
+        rows.append(Row("A decision, slowest kind of rule", f"{count:,} rules", slowest))
+    policy = load_policy(Sources("developer"), workspace)
+    for name, script in SCRIPTS.items():
+        for size in LENGTHS:
+            each = milliseconds(policy, script(size), workspace, 1) / (size >> 10)
+            rows.append(Row(f"A script of {name}", f"{size >> 10:,} KiB", each, "ms/KiB"))
+    return rows

@@ -1,6 +1,7 @@
 """The floor and shellgate, as the benchmarks run them."""
 
 import os
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -53,11 +54,21 @@ def running(argv: list[str], project: Path, **options: Any) -> Iterator["subproc
 @contextmanager
 def shellgate(project: Path, policy: str = "developer") -> Iterator[Daemon]:
     """With its policy and its audit log on, as users get it."""
-    socket = tempfile.mktemp(dir=project.parent)
-    with running(
-        [SHELLGATE, "serve", "--policy", policy, "--socket", socket], project, stdout=subprocess.PIPE
-    ) as serve:
-        assert serve.stdout is not None
-        serve.stdout.readline()
+    with _serving([SHELLGATE, "serve", "--policy", policy, "--socket"], project) as daemon:
+        yield daemon
+
+
+@contextmanager
+def empty_server(project: Path) -> Iterator[Client]:
+    with _serving([sys.executable, str(Path(__file__).with_name("empty_server.py"))], project) as server:
+        yield server.client
+
+
+@contextmanager
+def _serving(argv: list[str], project: Path) -> Iterator[Daemon]:
+    socket = str(project.parent / f"{secrets.token_hex(4)}.sock")
+    with running([*argv, socket], project, stdout=subprocess.PIPE) as server:
+        assert server.stdout is not None
+        server.stdout.readline()
         with Client(socket) as client:
-            yield Daemon(client, serve.pid)
+            yield Daemon(client, server.pid)

@@ -8,7 +8,15 @@ import grpc
 from shellgate import _requests as requests
 from shellgate._address import CHANNEL_OPTIONS, Credentials, StrPath, channel_credentials, resolve_address
 from shellgate._errors import from_rpc_error
-from shellgate._results import FetchResult, GrepResult, Result, command_result, fetch_result, grep_result
+from shellgate._results import (
+    Collector,
+    CommandCollector,
+    FetchResult,
+    GrepResult,
+    Result,
+    fetch_result,
+    grep_result,
+)
 from shellgate._streams import AsyncStream
 from shellgate._stubs import Stubs
 from shellgate.v1 import (
@@ -56,13 +64,13 @@ class AsyncClient:
         self, command: requests.Command, **options: Unpack[requests.ExecuteOptions]
     ) -> AsyncStream[exec_pb2.ExecuteResponse, Result]:
         request = exec_pb2.ExecuteRequest(**requests.command_fields(command, options))
-        return AsyncStream(self._stubs.exec.Execute(request), self.address, command_result)
+        return AsyncStream(self._stubs.exec.Execute(request), self.address, CommandCollector())
 
     def attach(
         self, execution_id: str, *, after_sequence: int = 0
     ) -> AsyncStream[exec_pb2.AttachResponse, Result]:
         request = exec_pb2.AttachRequest(execution_id=execution_id, after_sequence=after_sequence)
-        return AsyncStream(self._stubs.exec.Attach(request), self.address, command_result)
+        return AsyncStream(self._stubs.exec.Attach(request), self.address, CommandCollector())
 
     async def list_executions(self, *, session_id: str = "") -> list[exec_pb2.Execution]:
         request = exec_pb2.ListExecutionsRequest(session_id=session_id)
@@ -92,7 +100,7 @@ class AsyncClient:
 
     def watch_approvals(self) -> AsyncStream[approval_pb2.WatchApprovalsResponse, None]:
         call = self._stubs.approval.WatchApprovals(approval_pb2.WatchApprovalsRequest())
-        return AsyncStream(call, self.address, lambda _: None)
+        return AsyncStream(call, self.address, Collector(lambda _: None))
 
     async def list_approvals(self) -> list[approval_pb2.Approval]:
         return list(
@@ -138,13 +146,13 @@ class AsyncClient:
         self, pattern: str, **options: Unpack[requests.GrepOptions]
     ) -> AsyncStream[search_pb2.GrepResponse, GrepResult]:
         request = search_pb2.GrepRequest(pattern=pattern, **requests.fields(options))
-        return AsyncStream(self._stubs.search.Grep(request), self.address, grep_result)
+        return AsyncStream(self._stubs.search.Grep(request), self.address, Collector(grep_result))
 
     def fetch(
         self, url: str, **options: Unpack[requests.FetchOptions]
     ) -> AsyncStream[web_pb2.FetchResponse, FetchResult]:
         request = web_pb2.FetchRequest(url=url, **requests.fields(options))
-        return AsyncStream(self._stubs.web.Fetch(request), self.address, fetch_result)
+        return AsyncStream(self._stubs.web.Fetch(request), self.address, Collector(fetch_result))
 
     async def _ask(self, method: Callable[[Any], Any], request: object) -> Any:
         try:

@@ -8,7 +8,15 @@ import grpc
 from shellgate import _requests as requests
 from shellgate._address import CHANNEL_OPTIONS, Credentials, StrPath, channel_credentials, resolve_address
 from shellgate._errors import from_rpc_error
-from shellgate._results import FetchResult, GrepResult, Result, command_result, fetch_result, grep_result
+from shellgate._results import (
+    Collector,
+    CommandCollector,
+    FetchResult,
+    GrepResult,
+    Result,
+    fetch_result,
+    grep_result,
+)
 from shellgate._streams import Stream
 from shellgate._stubs import Stubs
 from shellgate.v1 import (
@@ -22,9 +30,6 @@ from shellgate.v1 import (
     web_pb2,
 )
 
-# Reads a stream on the caller's thread, which saves a thread's start and a hand-over for each event.
-_OPTIONS = [*CHANNEL_OPTIONS, ("SingleThreadedUnaryStream", 1)]
-
 
 class Client:
     """A connection to a daemon. It is thread-safe.
@@ -36,9 +41,9 @@ class Client:
     def __init__(self, address: StrPath | None = None, **credentials: Unpack[Credentials]) -> None:
         self.address = resolve_address(address)
         if tls := channel_credentials(self.address, credentials):
-            self._channel = grpc.secure_channel(self.address, tls, _OPTIONS)
+            self._channel = grpc.secure_channel(self.address, tls, CHANNEL_OPTIONS)
         else:
-            self._channel = grpc.insecure_channel(self.address, _OPTIONS)
+            self._channel = grpc.insecure_channel(self.address, CHANNEL_OPTIONS)
         self._stubs = Stubs(self._channel)
 
     def close(self) -> None:
@@ -67,14 +72,14 @@ class Client:
     ) -> Stream[exec_pb2.ExecuteResponse, Result]:
         """Like `run`, but gives the events as they happen."""
         request = exec_pb2.ExecuteRequest(**requests.command_fields(command, options))
-        return Stream(self._stubs.exec.Execute(request), self.address, command_result)
+        return Stream(self._stubs.exec.Execute(request), self.address, CommandCollector())
 
     def attach(
         self, execution_id: str, *, after_sequence: int = 0
     ) -> Stream[exec_pb2.AttachResponse, Result]:
         """Replays a command's events, then follows them."""
         request = exec_pb2.AttachRequest(execution_id=execution_id, after_sequence=after_sequence)
-        return Stream(self._stubs.exec.Attach(request), self.address, command_result)
+        return Stream(self._stubs.exec.Attach(request), self.address, CommandCollector())
 
     def list_executions(self, *, session_id: str = "") -> list[exec_pb2.Execution]:
         """The caller's commands that wait, run or ended a short while ago."""
@@ -110,7 +115,7 @@ class Client:
     def watch_approvals(self) -> Stream[approval_pb2.WatchApprovalsResponse, None]:
         """The pending requests, then each new one and each answer."""
         call = self._stubs.approval.WatchApprovals(approval_pb2.WatchApprovalsRequest())
-        return Stream(call, self.address, lambda _: None)
+        return Stream(call, self.address, Collector(lambda _: None))
 
     def list_approvals(self) -> list[approval_pb2.Approval]:
         """The pending requests."""
@@ -159,14 +164,14 @@ class Client:
     ) -> Stream[search_pb2.GrepResponse, GrepResult]:
         """Searches files for a regular expression."""
         request = search_pb2.GrepRequest(pattern=pattern, **requests.fields(options))
-        return Stream(self._stubs.search.Grep(request), self.address, grep_result)
+        return Stream(self._stubs.search.Grep(request), self.address, Collector(grep_result))
 
     def fetch(
         self, url: str, **options: Unpack[requests.FetchOptions]
     ) -> Stream[web_pb2.FetchResponse, FetchResult]:
         """Reads a URL, by default as markdown."""
         request = web_pb2.FetchRequest(url=url, **requests.fields(options))
-        return Stream(self._stubs.web.Fetch(request), self.address, fetch_result)
+        return Stream(self._stubs.web.Fetch(request), self.address, Collector(fetch_result))
 
     def _ask(self, method: Callable[[Any], Any], request: object) -> Any:
         try:

@@ -1,14 +1,17 @@
 """What a whole stream of events adds up to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, Generic, TypeVar
 
 from shellgate._errors import ShellgateError
-from shellgate.v1.events_pb2 import Blocked, Chunk
+from shellgate.v1.events_pb2 import Blocked
 from shellgate.v1.exec_pb2 import AttachResponse, ExecuteResponse, Exited, Started
 from shellgate.v1.search_pb2 import GrepResponse, Line
 from shellgate.v1.web_pb2 import FetchResponse
+
+Total = TypeVar("Total")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,8 +29,8 @@ class Result:
     started: Started = field(repr=False)
     exited: Exited = field(repr=False)
     blocked: list[Blocked] = field(repr=False)
-    _stdout: list[Chunk] = field(repr=False)
-    _stderr: list[Chunk] = field(repr=False)
+    _stdout: list[str | bytes] = field(repr=False)
+    _stderr: list[str | bytes] = field(repr=False)
 
     @cached_property
     def stdout(self) -> str:
@@ -70,24 +73,52 @@ class FetchResult:
     """Empty for text."""
 
 
-def command_result(events: Sequence[ExecuteResponse | AttachResponse]) -> Result:
-    if not events or not events[-1].HasField("exited"):
-        raise ShellgateError("The call was cancelled, or its command runs on in the background.")
-    exited = events[-1].exited
-    return Result(
-        execution_id=events[-1].execution_id,
-        exit_code=exited.exit_code,
-        timed_out=exited.timed_out,
-        cancelled=exited.cancelled,
-        duration_ms=exited.duration_ms,
-        truncated=exited.truncated or any(event.HasField("gap") for event in events),
-        summary=exited.summary,
-        started=next((event.started for event in events if event.HasField("started")), Started()),
-        exited=exited,
-        blocked=[event.blocked for event in events if event.HasField("blocked")],
-        _stdout=[event.stdout for event in events if event.HasField("stdout")],
-        _stderr=[event.stderr for event in events if event.HasField("stderr")],
-    )
+class Collector(Generic[Total]):
+    """Takes events one at a time."""
+
+    def __init__(self, total: Callable[[Sequence[Any]], Total]) -> None:
+        self._total = total
+        self._events: list[Any] = []
+
+    def add(self, event: Any) -> None:
+        self._events.append(event)
+
+    def result(self) -> Total:
+        return self._total(self._events)
+
+
+class CommandCollector(Collector[Result]):
+    """Keeps output without its messages, which halves the memory that a large output touches."""
+
+    def __init__(self) -> None:
+        super().__init__(self._command_result)
+        self._output: dict[str, list[str | bytes]] = {"stdout": [], "stderr": []}
+
+    def add(self, event: ExecuteResponse | AttachResponse) -> None:
+        if (kind := event.WhichOneof("event") or "") in self._output:
+            chunk = getattr(event, kind)
+            self._output[kind].append(chunk.text or chunk.data)
+        elif kind != "progress":
+            super().add(event)
+
+    def _command_result(self, events: Sequence[ExecuteResponse | AttachResponse]) -> Result:
+        if not events or not events[-1].HasField("exited"):
+            raise ShellgateError("The call was cancelled, or its command runs on in the background.")
+        exited = events[-1].exited
+        return Result(
+            execution_id=events[-1].execution_id,
+            exit_code=exited.exit_code,
+            timed_out=exited.timed_out,
+            cancelled=exited.cancelled,
+            duration_ms=exited.duration_ms,
+            truncated=exited.truncated or any(event.HasField("gap") for event in events),
+            summary=exited.summary,
+            started=next((event.started for event in events if event.HasField("started")), Started()),
+            exited=exited,
+            blocked=[event.blocked for event in events if event.HasField("blocked")],
+            _stdout=self._output["stdout"],
+            _stderr=self._output["stderr"],
+        )
 
 
 def grep_result(events: Sequence[GrepResponse]) -> GrepResult:
@@ -111,11 +142,10 @@ def fetch_result(events: Sequence[FetchResponse]) -> FetchResult:
     )
 
 
-def _as_text(chunks: Sequence[Chunk]) -> str:
-    if any(chunk.HasField("data") for chunk in chunks):
-        return _as_bytes(chunks).decode(errors="replace")
-    return "".join(chunk.text for chunk in chunks)
+def _as_text(pieces: Sequence[str | bytes]) -> str:
+    texts = [piece for piece in pieces if isinstance(piece, str)]
+    return "".join(texts) if len(texts) == len(pieces) else _as_bytes(pieces).decode(errors="replace")
 
 
-def _as_bytes(chunks: Sequence[Chunk]) -> bytes:
-    return b"".join(chunk.data or chunk.text.encode() for chunk in chunks)
+def _as_bytes(pieces: Sequence[str | bytes]) -> bytes:
+    return b"".join(piece.encode() if isinstance(piece, str) else piece for piece in pieces)

@@ -1,23 +1,23 @@
 """The events of one call, for sync and async code."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator
 from typing import Any, Generic, Self, TypeVar
 
 import grpc
 
 from shellgate._errors import from_rpc_error
+from shellgate._results import Collector, Total
 from shellgate.v1.events_pb2 import Decision
 
 Event = TypeVar("Event")
-Total = TypeVar("Total")
 
 
 class _Events(Generic[Event, Total]):
-    def __init__(self, call: Any, address: str, total: Callable[[Sequence[Event]], Total]) -> None:
+    def __init__(self, call: Any, address: str, collector: Collector[Total]) -> None:
         self._call = call
         self._address = address
-        self._total = total
+        self._collector = collector
         self._decision: Decision | None = None
         self._cancelled = False
 
@@ -57,7 +57,9 @@ class Stream(_Events[Event, Total]):
     def collect(self) -> Total:
         """Waits for the remaining events, and sums them up."""
         with self:
-            return self._total(list(self))
+            for event in self:
+                self._collector.add(event)
+        return self._collector.result()
 
     def __enter__(self) -> Self:
         return self
@@ -90,7 +92,9 @@ class AsyncStream(_Events[Event, Total], AsyncIterator[Event]):
     async def collect(self) -> Total:
         """Waits for the remaining events, and sums them up."""
         async with self:
-            return self._total([event async for event in self])
+            async for event in self:
+                self._collector.add(event)
+        return self._collector.result()
 
     async def __aenter__(self) -> Self:
         return self
