@@ -62,7 +62,7 @@ def _unknown(name: Value, argv: Sequence[Value]) -> Description:
     description = describe_freely(
         name, argv, Behaviour(caveat=f"`{name.source}` is not known before it runs")
     )
-    return description._replace(invocation=replace(description.invocation, open_ended=True))
+    return replace(description, invocation=replace(description.invocation, open_ended=True))
 
 
 class _Analyzer:
@@ -79,7 +79,8 @@ class _Analyzer:
 
     def finish(self) -> list[Action]:
         actions = [*self.actions, *self._files.through_links(self.actions)]
-        return list(dict.fromkeys(actions)) if len(actions) > 1 else actions
+        may_repeat = len({(type(action), action.span) for action in actions}) < len(actions)
+        return list(dict.fromkeys(actions)) if may_repeat else actions
 
     def action(self, action: Action) -> None:
         self._files.note_writes([action], by_build=False)

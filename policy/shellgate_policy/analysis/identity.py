@@ -2,19 +2,20 @@
 
 import os
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from shellgate_policy.actions import Effect
 from shellgate_policy.analysis.files import Files, absolute
 from shellgate_policy.catalog.catalog import Catalog
 from shellgate_policy.catalog.entries import Entry
+from shellgate_policy.records import record
 from shellgate_policy.shell.commands import Scope
 from shellgate_policy.values import Value
 
 _SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
 
 
-class Identity(NamedTuple):
+@record
+class Identity:
     name: Value
     entry: Entry | None = None
     file: Value | None = None

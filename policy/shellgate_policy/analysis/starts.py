@@ -44,7 +44,7 @@ class Starter:
         changed = {name: value for name, value in scope.changed.items() if name != start.variable}
         scope = replace(scope, changed=changed, depth=scope.depth + 1)
         if scope.cwd != self._trace.command.scope.cwd:
-            use = use._replace(arguments=tuple(map(moved, use.arguments)))
+            use = replace(use, arguments=tuple(map(moved, use.arguments)))
             scope = replace(scope, stdin=moved(scope.stdin))
         if use.role.kind == Kind.MODULE:
             return self._module(use, scope)
@@ -120,13 +120,13 @@ class Starter:
     def _script_from_input(self, use: Use, scope: Scope) -> Value | None:
         if use.value not in STANDARD_INPUT:
             scope = replace(scope, stdin=Unknown(shown(use.value)))
-            self._trace.follow(use._replace(role=use.role._replace(kind=Kind.READ)))
+            self._trace.follow(replace(use, role=use.role._replace(kind=Kind.READ)))
         if self._language in _SHELLS:
             # Its commands inherit what is left of the script as their input.
-            script = use._replace(value=scope.stdin, arguments=("sh", *use.arguments))
+            script = replace(use, value=scope.stdin, arguments=("sh", *use.arguments))
             return self._shell(script, replace(scope, stdin=SOME_INPUT))
         if scope.stdin != "":
-            self._trace.follow(use._replace(role=use.role._replace(kind=Kind.CODE)))
+            self._trace.follow(replace(use, role=use.role._replace(kind=Kind.CODE)))
         if not isinstance(scope.stdin, str):
             self._trace.actions.append(
                 unknown_code("it runs code from its input, which is not known", self._trace.span(0))
@@ -155,8 +155,8 @@ class Starter:
 
     def _set_harmless(self, harmless: bool) -> None:
         description = self._trace.description
-        self._trace.description = description._replace(
-            behaviour=description.behaviour._replace(harmless=harmless)
+        self._trace.description = replace(
+            description, behaviour=description.behaviour._replace(harmless=harmless)
         )
 
     def _nested(self, use: Use, argv: tuple[Value, ...], scope: Scope) -> Command:

@@ -31,7 +31,8 @@ _CHANGING = WRITING | {Kind.INTO}
 _LOOKED_IN = frozenset({Kind.LIST, Kind.READ, Kind.READ_TREE, Kind.SEARCH})
 _STARTING = FINAL | {Kind.PROGRAM}
 _INLINE = "it runs inline code, which cannot be checked; put the code in a file in the workspace"
-_PREPARING = frozenset({Kind.TEXT, Kind.FILTER, Kind.CHDIR, Kind.ASSIGN})
+_SETTING = frozenset({Kind.FILTER, Kind.CHDIR, Kind.ASSIGN})
+_PREPARING = _SETTING | {Kind.TEXT}
 
 
 class Start(NamedTuple):
@@ -66,7 +67,7 @@ class Trace:
         self._prepare(uses)
         for use in uses:
             if not use.position and isinstance(use.value, str) and use.value.startswith("~/"):
-                use = use._replace(value=self.scope.inherited.get("HOME", "/") + use.value[1:])
+                use = replace(use, value=self.scope.inherited.get("HOME", "/") + use.value[1:])
             if use.role.kind not in _PREPARING:
                 self.follow(use)
 
@@ -110,6 +111,8 @@ class Trace:
     def _prepare(self, uses: Sequence[Use]) -> None:
         filters = []
         for use in uses:
+            if use.role.kind not in _SETTING:
+                continue
             if use.role.kind == Kind.FILTER:
                 filters.append(use.value)
             elif use.role.kind == Kind.CHDIR:
@@ -135,7 +138,7 @@ class Trace:
             if kind == Kind.PROJECT and value in STANDARD_INPUT:
                 self._follow_value(Kind.CODE, value, self.span(use.position))
             elif kind in _STARTING and (kind != Kind.SCRIPT or texts.is_stream(value)):
-                self.starts.append(Start(use._replace(value=value), variable))
+                self.starts.append(Start(replace(use, value=value), variable))
             else:
                 self._follow_value(kind, value, self.span(use.position))
         if kind == Kind.SCRIPT:

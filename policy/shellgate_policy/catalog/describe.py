@@ -1,7 +1,8 @@
 """From an entry and an argv to what that run does, before any path is resolved."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from functools import lru_cache
 
 from shellgate_policy.actions import Effect, Flag, Invocation
 from shellgate_policy.catalog.arguments import Arguments, Operand, may_be_flag, may_be_many, split_freely
@@ -18,14 +19,17 @@ from shellgate_policy.catalog.entries import (
 )
 from shellgate_policy.catalog.languages import read_code
 from shellgate_policy.catalog.languages.find import FindExpression
+from shellgate_policy.records import record
 from shellgate_policy.shell.unknowns import known_start
 from shellgate_policy.values import Unknown, Value, shown
 
+_LONGEST_REMEMBERED = 128
 _FREE = Role(Kind.PATH)
 _READS_ONLY = frozenset({Effect.READS_ONLY})
 
 
-class Description(NamedTuple):
+@record
+class Description:
     invocation: Invocation
     behaviour: Behaviour
     uses: Sequence[Use] = ()
@@ -40,6 +44,12 @@ class Description(NamedTuple):
 
 
 def describe(entry: Entry, argv: Sequence[Value], *, piped: bool = False) -> Description:
+    """Short commands such as `head -20` come again and again, and only the catalog has a say in this."""
+    size = sum([len(word) + 1 if isinstance(word, str) else _LONGEST_REMEMBERED for word in argv])
+    return (_remembered if size < _LONGEST_REMEMBERED else _describe)(entry, tuple(argv), piped)
+
+
+def _describe(entry: Entry, argv: Sequence[Value], piped: bool) -> Description:
     if entry.language == Language.FIND:
         return _describe_find(entry, argv)
     arguments = Arguments(entry, argv)
@@ -69,6 +79,9 @@ def describe(entry: Entry, argv: Sequence[Value], *, piped: bool = False) -> Des
         behaviour = behaviour._replace(caveat=caveat, prints=Output.UNKNOWN)
     invocation = _invocation(entry, arguments, behaviour, uncertain, uses)
     return Description(invocation, behaviour, uses, arguments.entry, bool(arguments.doubt))
+
+
+_remembered = lru_cache(maxsize=1024)(_describe)
 
 
 def describe_freely(program: Value, argv: Sequence[Value], behaviour: Behaviour) -> Description:
@@ -114,14 +127,14 @@ def _flag_uses(arguments: Arguments, behaviour: Behaviour) -> list[Use]:
     if not behaviour.roles:
         return arguments.uses
     roles = dict(behaviour.roles)
-    return [use._replace(role=roles.get(use.flag, use.role)) for use in arguments.uses]
+    return [replace(use, role=roles.get(use.flag, use.role)) for use in arguments.uses]
 
 
 def _operand_uses(arguments: Arguments, roles: Sequence[Role]) -> list[Use]:
     unused = iter(roles)
     uses = [Use(role or next(unused, _FREE), value, position) for value, position, role in arguments.operands]
     if uses and arguments.rest and not any(use.arguments for use in arguments.uses):
-        uses[-1] = uses[-1]._replace(arguments=arguments.rest)
+        uses[-1] = replace(uses[-1], arguments=arguments.rest)
     return uses
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from shellgate_policy.actions import Effect
 from shellgate_policy.catalog.names import Named
+from shellgate_policy.records import record
 from shellgate_policy.values import Value
 
 
@@ -111,7 +112,8 @@ class Role(NamedTuple):
     separator: str = ""
 
 
-class Use(NamedTuple):
+@record
+class Use:
     """A value with its role."""
 
     role: Role
@@ -200,6 +202,9 @@ class Entry(NamedTuple):
     language: Language | None
     kinds: frozenset[Kind]
     """Every kind that an operand may have."""
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
 
 def with_effects(effects: frozenset[Effect], more: frozenset[Effect]) -> frozenset[Effect]:

@@ -46,8 +46,9 @@ def builtin_chain(policy_files: Iterable[str], protected: Iterable[str]) -> Chai
 def on_run(run: Run) -> Finding | None:
     program = run.invocation.program
     if isinstance(program, str):
-        arguments = _own_arguments(program, run.argv)
-        verdict = Verdict.ALLOW if arguments is None else _judge(arguments)
+        if (arguments := _own_arguments(program, run.argv)) is None:
+            return None
+        verdict = _judge(arguments)
     else:
         verdict = Verdict.ESCALATE
     if verdict == Verdict.ALLOW:

@@ -1,6 +1,7 @@
 """From a request to a decision: finds its actions, asks every layer about each, and takes the strictest."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from shellgate_policy.actions import Action, Effect, Host, Opaque, Read, Run, Write
 from shellgate_policy.analyze import analyze
@@ -73,7 +74,7 @@ class _Hearing:
         for action in actions:
             if isinstance(action, Run):
                 rulings.append(self._run(cases.get(id(action)) or Case(action)))
-            elif isinstance(action, Read | Write):
+            elif isinstance(action, (Read, Write)):
                 rulings.append(self._access(action))
             elif isinstance(action, Host):
                 rulings.append(self._host(action, id(action) in strays))
@@ -126,16 +127,16 @@ class _Hearing:
     def _online_exec(self, case: Case) -> Case:
         """In the sandbox the proxy asks about each host. Outside it, the hosts that are named must do."""
         if self._context.confined:
-            return case._replace(cleared=_NETWORK)
+            return replace(case, cleared=_NETWORK)
         argv = (str(case.run.invocation.program), *map(str, case.run.argv[1:]))
         actions = analyze(Argv(argv), self._context, self._catalog, self._budget)
-        return case._replace(hosts=tuple(action for action in actions if isinstance(action, Host)))
+        return replace(case, hosts=tuple(action for action in actions if isinstance(action, Host)))
 
     def _only_needs_hosts(self, case: Case) -> bool:
         run = case.run
         if run.caveat or run.disguise or Effect.NETWORK not in run.effects:
             return False
-        return not self._stops(run, self._on_run(case._replace(cleared=_NETWORK)))
+        return not self._stops(run, self._on_run(replace(case, cleared=_NETWORK)))
 
     def _rehearse(self, argv: list[str]) -> tuple[Run, list[Finding]]:
         self._budget.spend(_REHEARSAL_STEPS)
@@ -196,7 +197,7 @@ class _Hearing:
             if finding.layer == Layer.USER:
                 name = finding.rule.id if finding.rule else ""
                 reason = f"Allowed by rule `{name}`." if name else "Allowed by default."
-                return Ruling(action, Verdict.ALLOW, reason, Layer.USER, name, finding.file, finding.line)
+                return Ruling(action, Verdict.ALLOW, reason, finding.layer, name, finding.file, finding.line)
         return Ruling(action, Verdict.ALLOW, "Allowed by default.", Layer.USER)
 
     def _stopped(self, action: Action, stops: list[Finding], proposal: Pattern | None = None) -> Ruling:

@@ -1,6 +1,7 @@
 """Ties each run to the hosts that it names, which follow it among the actions, and to the file it starts."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from shellgate_policy.actions import Action, Host, Run
 from shellgate_policy.rules import disk
@@ -21,7 +22,7 @@ def cases_and_strays(actions: Sequence[Action], workspace: str) -> tuple[dict[in
         elif isinstance(action, Host):
             if run and _names(run, action):
                 case = cases.get(id(run), Case(run))
-                cases[id(run)] = case._replace(hosts=(*case.hosts, action))
+                cases[id(run)] = replace(case, hosts=(*case.hosts, action))
             else:
                 strays.add(id(action))
     return cases, strays

@@ -11,7 +11,7 @@ from shellgate_policy.decision import Verdict
 from shellgate_policy.rules.globs import Glob, GlobMap, escape
 from shellgate_policy.rules.model import Rule
 
-_REMEMBERED_PATHS = 128
+_REMEMBERED_PATHS = 512
 _MISTAKES = (
     (r"^!", "starts with `!`", "Put exceptions under `unless`."),
     (r"(?<!\\)\{[^{}]*,[^{}]*\}", "holds braces, which are not expanded", "Write a list of patterns."),

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
 
 from shellgate_policy.actions import Effect, Host, Run
 from shellgate_policy.decision import Verdict
+from shellgate_policy.records import record
 from shellgate_policy.rules.globs import MAYBE, YES
 from shellgate_policy.rules.hosts import is_internal
 from shellgate_policy.rules.model import Finding, Hit
@@ -15,7 +15,8 @@ _ALL_EFFECTS = frozenset(Effect)
 _GRAVEST = (Effect.PRIVILEGED, Effect.DESTRUCTIVE, Effect.PUBLISHES, Effect.INSTALLS)
 
 
-class Case(NamedTuple):
+@record
+class Case:
     """A run, with what its neighbouring actions tell of it."""
 
     run: Run

@@ -1,6 +1,7 @@
 """Splits a script into tokens by bash's rules, and has each statement given its structure."""
 
 import re
+from dataclasses import replace
 
 from shellgate_policy.regexes import regex
 from shellgate_policy.shell.clauses import ClauseReader
@@ -107,7 +108,7 @@ class Lexer(ClauseReader):
         if self._last in _COMMAND_ENDS:
             self._separate("\n")
         elif self.statements and not self._tokens and self.statements[-1].terminator == ";":
-            self.statements[-1] = self.statements[-1]._replace(terminator="\n")
+            self.statements[-1] = replace(self.statements[-1], terminator="\n")
 
     def _terminate(self) -> None:
         """Ends the list before a closer, which needs no `;` after a compound command."""

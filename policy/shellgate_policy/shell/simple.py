@@ -1,8 +1,9 @@
 """Follows a simple command: expands it, then finds the function, builtin or program that it names."""
 
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from shellgate_policy.records import record
 from shellgate_policy.shell.braces import expand_braces
 from shellgate_policy.shell.builtins.call import Call, Declared
 from shellgate_policy.shell.builtins.table import dispatch
@@ -26,7 +27,8 @@ if TYPE_CHECKING:
 _NOT_REDIRECTED = Redirection()
 
 
-class _Expanded(NamedTuple):
+@record
+class _Expanded:
     argv: tuple[Value, ...]
     spans: tuple[Span, ...]
     declared: dict[int, Declared]

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple, cast
+from typing import cast
 
 from shellgate_policy.budget import Budget
+from shellgate_policy.records import record
 from shellgate_policy.shell.grammar import Shape, shape_of
 from shellgate_policy.shell.syntax import (
     Arm,
@@ -30,7 +31,8 @@ from shellgate_policy.values import Span
 _WITHIN_LISTS = frozenset({"command", "&&", "||", "|", "|&", ";", "&"})
 
 
-class Token(NamedTuple):
+@record
+class Token:
     kind: str
     """A keyword, an operator, or one of `command`, `pattern` and `function`."""
     span: Span

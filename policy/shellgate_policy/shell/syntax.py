@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+from shellgate_policy.records import record
 from shellgate_policy.values import Span
 
 MAX_NESTING = 64
@@ -17,7 +18,8 @@ class UnknownCodeError(DoubtError):
     """The script is understood, but has the shell evaluate text that is not known."""
 
 
-class Text(NamedTuple):
+@record
+class Text:
     text: str
     quoted: bool
 
@@ -53,7 +55,8 @@ Part: TypeAlias = Text | Parameter | Substitution | ProcessSubstitution | Arithm
 Parts: TypeAlias = tuple[Part, ...]
 
 
-class Word(NamedTuple):
+@record
+class Word:
     source: str
     span: Span
     parts: Parts
@@ -81,7 +84,8 @@ class Redirect:
     span: Span
 
 
-class Simple(NamedTuple):
+@record
+class Simple:
     span: Span
     assignments: tuple[Assignment, ...]
     words: tuple[Word | Assignment, ...]
@@ -164,14 +168,16 @@ Node: TypeAlias = (
 )
 
 
-class Pipeline(NamedTuple):
+@record
+class Pipeline:
     stages: tuple[Node, ...]
     joiner: str = ""
     """The `&&` or `||` before it."""
     negated: bool = False
 
 
-class Statement(NamedTuple):
+@record
+class Statement:
     pipelines: tuple[Pipeline, ...]
     terminator: str = ";"
     """`;`, `&` or a newline."""
@@ -181,4 +187,4 @@ Block: TypeAlias = tuple[Statement, ...]
 
 
 def block_of(*nodes: Node) -> Block:
-    return tuple(Statement((Pipeline((node,)),)) for node in nodes)
+    return tuple([Statement((Pipeline((node,)),)) for node in nodes])

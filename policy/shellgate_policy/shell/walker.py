@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from shellgate_policy.actions import Action, Opaque
 from shellgate_policy.budget import Budget
@@ -245,7 +246,7 @@ class Walker:
     def _background(self, statement: Statement, state: State) -> State:
         self.stdin.seen_by(statement, state.cwd)
         with self.out_of_order():
-            self.subshell((statement._replace(terminator=";"),), state._replace(printed=None))
+            self.subshell((replace(statement, terminator=";"),), state.with_printed(None))
         return printing(state, SOME_OUTPUT)
 
     def _may_trap(self, states: list[State]) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from io import BufferedReader
 from itertools import count
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
@@ -67,22 +67,24 @@ def check(
 
 def _answer_lines(decide: "Callable[[str], Decision]", revision: str) -> None:
     from shellgate_cli.explain import as_json
+    from shellgate_policy.decision import Decision, Verdict
 
-    def answer(number: int, line: bytes) -> dict[str, Any]:
+    def read(number: int, line: bytes) -> str | Decision:
         try:
-            text = _command_in(line)
+            return _command_in(line)
         except (ValueError, RecursionError) as error:
             reason = f'Line {number} is not a JSON object such as {{"command": "ls"}}: {error}.'
-            return {"verdict": "deny", "reason": reason, "revision": revision, "actions": []}
-        return as_json(decide(text))
+            return Decision(Verdict.DENY, reason, revision, ())
 
     # The default looks for cycles several times in each decision, and through all that was imported.
     gc.freeze()
     gc.set_threshold(50_000)
     encode, numbers = json.JSONEncoder(check_circular=False).encode, count(1)
     for lines in _arriving_lines():
-        answers = [answer(next(numbers), line) for line in lines]
-        sys.stdout.writelines(encode(each) + "\n" for each in answers)
+        # One step for all the lines, then the next, which keeps each step's code in the processor's caches.
+        asked = [read(next(numbers), line) for line in lines]
+        decisions = [decide(each) if isinstance(each, str) else each for each in asked]
+        sys.stdout.write("".join([encode(as_json(decision)) + "\n" for decision in decisions]))
         sys.stdout.flush()
 
 

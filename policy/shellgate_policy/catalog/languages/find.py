@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from shellgate_policy.actions import Flag
@@ -119,7 +120,7 @@ class FindExpression:
         def loosened(value: Value) -> Value:
             return Unknown("{}", prefix="/") if value is FOUND else value
 
-        return use._replace(value=loosened(use.value), arguments=tuple(map(loosened, use.arguments)))
+        return replace(use, value=loosened(use.value), arguments=tuple(map(loosened, use.arguments)))
 
 
 def _with_placeholder(word: Value) -> Value:

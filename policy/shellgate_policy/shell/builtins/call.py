@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
+from shellgate_policy.records import record
 from shellgate_policy.shell.commands import Command, Scope
 from shellgate_policy.shell.expansion import Expander
 from shellgate_policy.shell.state import Outcome, any_status
@@ -21,7 +23,8 @@ class Declared(NamedTuple):
     appends: bool = False
 
 
-class Call(NamedTuple):
+@record
+class Call:
     shell: Expander
     argv: tuple[Value, ...]
     spans: tuple[Span, ...]
@@ -53,7 +56,7 @@ class Call(NamedTuple):
 
     def running(self, operands: tuple[Value, ...]) -> "Call":
         """The command that these last arguments make up."""
-        return self._replace(argv=operands, spans=self.spans[-len(operands) :], declared={})
+        return replace(self, argv=operands, spans=self.spans[-len(operands) :], declared={})
 
     def options(self, letters: str) -> tuple[dict[str, Value], tuple[Value, ...]]:
         """The options and the operands. As for getopts, a letter before `:` takes a value."""
