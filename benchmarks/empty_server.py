@@ -1,17 +1,18 @@
 """A server that sends the three events of `true` and does nothing else: what gRPC alone costs."""
 
 import sys
+from typing import Any
 
 import grpc
 import uvloop
 
-from shellgate.v1 import exec_pb2
+from shellgate.v1 import events_pb2, exec_pb2
 from shellgate_daemon.rpc.status import RpcContext
 
 _EVENTS = [
-    exec_pb2.ExecuteResponse(decision={}),
-    exec_pb2.ExecuteResponse(started={}),
-    exec_pb2.ExecuteResponse(exited={}),
+    exec_pb2.ExecuteResponse(decision=events_pb2.Decision()),
+    exec_pb2.ExecuteResponse(started=exec_pb2.Started()),
+    exec_pb2.ExecuteResponse(exited=exec_pb2.Exited()),
 ]
 
 
@@ -21,7 +22,7 @@ async def _execute(request: bytes, context: RpcContext) -> None:
 
 
 async def _serve(socket: str) -> None:
-    methods = {"Execute": grpc.unary_stream_rpc_method_handler(_execute)}
+    methods: dict[str, Any] = {"Execute": grpc.unary_stream_rpc_method_handler(_execute)}
     server = grpc.aio.server(
         handlers=[grpc.method_handlers_generic_handler("shellgate.v1.ExecService", methods)]
     )

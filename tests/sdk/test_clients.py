@@ -3,12 +3,14 @@ import inspect
 import pickle
 
 import grpc
+import psutil
 import pytest
 
 import shellgate
 from shellgate import AsyncClient, Client, RefusedError, ShellgateError
 from shellgate._requests import CheckOptions, ExecuteOptions, FetchOptions, GrepOptions, RecordFilters
 from shellgate.v1 import audit_pb2, exec_pb2, policy_pb2, search_pb2, web_pb2
+from tests.support.waiting import wait_until
 
 
 def public_methods(kind):
@@ -85,6 +87,17 @@ def test_a_dropped_stream_stops_its_command(daemon, sleepers):
             sleepers.wait_for(1)
             break
     sleepers.wait_for(0)
+
+
+def test_closing_a_client_in_mid_stream_frees_its_connection(daemon, sleepers):
+    daemon.client.run("true")
+    before = psutil.Process().num_fds()
+    for _ in range(5):
+        with Client(daemon.address) as client:
+            stream = client.execute(str(sleepers))
+            next(stream)
+    del stream
+    wait_until(lambda: psutil.Process().num_fds() <= before)
 
 
 async def test_async_run_and_refusal(daemon):
