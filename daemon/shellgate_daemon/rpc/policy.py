@@ -2,8 +2,6 @@
 
 import asyncio
 
-from shellgate_policy.rules.layers import Policy
-
 from shellgate.v1 import exec_pb2, policy_pb2
 from shellgate_daemon.audit.redaction import redact
 from shellgate_daemon.gate import Gate
@@ -12,6 +10,7 @@ from shellgate_daemon.rpc import messages
 from shellgate_daemon.rpc.exec_messages import to_spec
 from shellgate_daemon.rpc.status import RpcContext
 from shellgate_daemon.workspaces import Workspaces
+from shellgate_policy.rules.layers import Policy
 
 
 class PolicyServicer:
