@@ -126,6 +126,8 @@ def _is_cwd_entry(path: str) -> bool:
 
 def serve(lifeline: int) -> None:
     _confine(lifeline)
+    # The peak starts at that of the process which started us.
+    allowed_kib = max(_peak_kib(), _RETIRE_ABOVE_KIB)
     channel = socket.socket(fileno=0)
     with channel.makefile("rb") as stream, suppress(EOFError):
         policy, request, context, seconds = pickle.load(stream)
@@ -134,10 +136,14 @@ def serve(lifeline: int) -> None:
             signal.setitimer(signal.ITIMER_PROF, seconds)
             answer = _answer(policy, request, context)
             signal.setitimer(signal.ITIMER_PROF, 0)
-            lean = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < _RETIRE_ABOVE_KIB
+            lean = _peak_kib() <= allowed_kib
             channel.sendall(pickle.dumps((answer, lean)))
             news, request, context, seconds = pickle.load(stream)
             policy = news or policy
+
+
+def _peak_kib() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (10 if sys.platform == "darwin" else 0)
 
 
 def _confine(lifeline: int) -> None:

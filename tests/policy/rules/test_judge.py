@@ -134,3 +134,10 @@ def test_a_worker_dies_with_its_parent(project):
         parent.kill()
     psutil.wait_procs([worker], timeout=5)
     assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
+
+
+def test_the_worker_of_a_large_process_is_kept(project, judge):
+    ballast, before = b"x" * (300 << 20), workers()
+    judge.decide_in_worker(project.load(), Script("true"), project.context())
+    del ballast
+    assert len(workers()) == len(before) + 1
