@@ -26,8 +26,8 @@ def bare(command: str, cwd: Path | None = None) -> bytes:
 
 @contextmanager
 def workspace() -> Iterator[Path]:
-    """A project in a home of its own, outside /tmp, which the presets treat as scratch space."""
-    with tempfile.TemporaryDirectory(prefix="bench-", dir="/var/tmp") as home:
+    """A project in a home of its own, outside the temp folder, which the presets treat as scratch space."""
+    with tempfile.TemporaryDirectory(prefix="bench-", dir=Path.home()) as home:
         project = Path(home).resolve() / "project"
         subprocess.run(["git", "init", "--quiet", project], check=True)
         yield project

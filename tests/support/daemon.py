@@ -19,7 +19,7 @@ ALLOW_ALL = {"default": "allow", "outside_workspace": "allow"}
 
 
 class Home:
-    """A user's home with a workspace in it. It is outside /tmp, which presets treat as scratch space."""
+    """A user's home with a workspace in it. Any account can reach it, and its sockets' paths are short."""
 
     def __init__(self, unprivileged=False):
         self.path = Path(tempfile.mkdtemp(prefix="sg-", dir="/var/tmp")).resolve()

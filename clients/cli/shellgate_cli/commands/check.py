@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from shellgate_cli.commands.policy.options import (
+from shellgate_cli.policy_options import (
     ManagedOption,
     PolicyOption,
     WorkspaceOption,

@@ -2,7 +2,7 @@
 
 import typer
 
-from shellgate_cli.commands.policy.options import ManagedOption, PolicyOption
+from shellgate_cli.policy_options import ManagedOption, PolicyOption
 
 app = typer.Typer(
     name="hook", help="Decide on the commands of an agent that runs them itself.", no_args_is_help=True

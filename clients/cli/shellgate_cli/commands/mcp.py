@@ -4,8 +4,8 @@ import os
 
 import typer
 
-from shellgate_cli.commands.policy.options import WorkspaceOption, workspace_of
 from shellgate_cli.connection import Address, PolicyName, run_client
+from shellgate_cli.policy_options import WorkspaceOption, workspace_of
 from shellgate_cli.terminal import fail
 
 app = typer.Typer()

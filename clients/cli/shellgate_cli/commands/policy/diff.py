@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 
 from shellgate_cli.audit_options import Since, StateDir
-from shellgate_cli.commands.policy.options import WorkspaceOption, workspace_of
+from shellgate_cli.policy_options import WorkspaceOption, workspace_of
 from shellgate_cli.terminal import fail, note, visible
 from shellgate_daemon.errors import DaemonError
 from shellgate_policy.decision import Decision

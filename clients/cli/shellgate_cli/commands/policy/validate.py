@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from shellgate_cli.commands.policy.options import (
+from shellgate_cli.policy_options import (
     ManagedOption,
     PolicyOption,
     WorkspaceOption,
