@@ -112,7 +112,7 @@ class Policies:
 
     async def _report(self, workspace: str, loaded: InForce) -> None:
         policy = loaded.policy
-        facts = {"workspace": workspace, "revision": policy.revision}
+        facts = {"workspace": workspace, "policy_revision": policy.revision}
         if loaded.error:
             log.error("kept the last good policy", extra=facts | {"error": loaded.error})
         else:

@@ -19,11 +19,11 @@ class EnvSettings(NamedTuple):
 @record
 class Limits:
     timeout_ms: int = 120_000
-    max_timeout_ms: int = 600_000
+    timeout_ceiling_ms: int = 600_000
     background_timeout_ms: int = 8 * 3_600_000
     kill_grace_ms: int = 200
-    output_bytes: int = 10 * MIB
-    max_output_bytes: int = 4096 * MIB
+    max_output_bytes: int = 10 * MIB
+    output_ceiling_bytes: int = 4096 * MIB
     script_bytes: int = MIB
     running: int = 256
     queued: int = 1024
@@ -35,7 +35,7 @@ class Limits:
     grep_line_chars: int = 2000
     fetch_bytes: int = 5 * MIB
     fetch_timeout_ms: int = 30_000
-    max_fetch_timeout_ms: int = 120_000
+    fetch_timeout_ceiling_ms: int = 120_000
     fetch_redirects: int = 5
 
 
@@ -52,6 +52,9 @@ class SandboxMode(IntEnum):
     WORKSPACE = 1
     SHADOW = 2
     READ_ONLY = 3
+
+    def __str__(self) -> str:
+        return self.name.lower().replace("_", "-")
 
 
 class SandboxSettings(NamedTuple):

@@ -58,7 +58,7 @@ def test_json(project):
     assert answer == {
         "verdict": "deny",
         "reason": reason,
-        "revision": answer["revision"],
+        "policy_revision": answer["policy_revision"],
         "actions": [action | source],
     }
 

@@ -37,7 +37,7 @@ def test_either_key_verifies_a_bundle_that_both_signed():
 
 
 def test_a_key_can_have_a_passphrase_and_the_revision_is_the_time():
-    before, secret = int(time.time()), {"SHELLGATE_KEY_PASSPHRASE": "open sesame"}
+    before, secret = int(time.time()), {"SHELLGATE_SIGNING_PASSPHRASE": "open sesame"}
     key = keygen("key", **secret)
     assert "passphrase is missing or wrong" in policy("sign", "policy.yaml", "--key=key").stderr
     bundle = verify(policy("sign", "policy.yaml", "--key=key", **secret).stdout_bytes, [key])

@@ -18,7 +18,7 @@ def as_json(decision: Decision) -> dict[str, Any]:
     return {
         "verdict": str(decision.verdict),
         "reason": decision.reason,
-        "revision": decision.revision,
+        "policy_revision": decision.revision,
         "actions": [_ruling_json(ruling) for ruling in decision.rulings],
     }
 

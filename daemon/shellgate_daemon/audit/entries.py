@@ -48,17 +48,17 @@ class Draft:
         subject = self._subject(call, SHORT if midway else LONG)
         rulings = self._strictest(decision.rulings)
         details: dict[str, Any] = {
-            "cwd": self._text("cwd", call.cwd),
+            "working_dir": self._text("working_dir", call.cwd),
             "request": self._request(call, request),
         }
         details["actions"] = [self._ruling(f"actions.{n}", ruling) for n, ruling in enumerate(rulings)]
         details["reason"] = self._text("reason", decision.reason)
         if left_out := len(decision.rulings) - len(rulings):
-            details["actions_left_out"] = left_out
+            details["omitted_actions"] = left_out
         if call.description:
             details["description"] = self._text("description", call.description)
         if call.sandbox is not None:
-            details["sandbox"] = call.sandbox.name.lower()
+            details["sandbox"] = str(call.sandbox)
         if midway:
             details["midway"] = True
         rule_id = next((r.rule_id for r in rulings if r.verdict == decision.verdict and r.rule_id), "")
@@ -92,10 +92,10 @@ class Draft:
         details = {
             "pid": started.pid,
             "shell": self._text("shell", started.shell),
-            "cwd": self._text("cwd", started.working_dir),
+            "working_dir": self._text("working_dir", started.working_dir),
             "timeout_ms": started.timeout_ms,
             "kill_method": started.kill_method,
-            "sandbox": started.sandbox.name.lower(),
+            "sandbox": str(started.sandbox),
             "shadow_id": self._text("shadow_id", started.shadow_id),
         }
         return Change(Entry(self._time_us, Kind.START, *subject, "", "", revision, self._json(details)), True)

@@ -13,6 +13,7 @@ from shellgate_policy.settings import SandboxMode
 from shellgate_policy.values import Unknown
 
 _STDIN = Unknown("its input")
+_MODES = {str(mode): mode for mode in SandboxMode}
 
 
 class Question(NamedTuple):
@@ -40,16 +41,16 @@ def _question(record: Record) -> Question | None:
     entry, details = record.entry, record.details()
     stored = details["request"]
     needs_command = stored["type"] == "script" and "text" not in stored
-    needed = ("request.", "workspace", "cwd", *(["command"] if needs_command else []))
+    needed = ("request.", "workspace", "working_dir", *(["command"] if needs_command else []))
     if any(field.startswith(needed) for field in details.get("cut", ())):
         return None
     return Question(
         record.actions() if details.get("midway") else entry.command,
         _request(stored, entry.command),
         entry.workspace,
-        details["cwd"],
+        details["working_dir"],
         entry.principal,
-        SandboxMode[details["sandbox"].upper()] if "sandbox" in details else None,
+        _MODES[details["sandbox"]] if "sandbox" in details else None,
         exact=not stored.get("stdin") and MARK not in entry.command + str(stored),
     )
 

@@ -195,7 +195,9 @@ class Execution:
             process.stop(self._stop_reason)
         self.events.append(self.started)
         usual_cap = (
-            None if spec.call.background else launch.admission.in_force.policy.settings.limits.output_bytes
+            None
+            if spec.call.background
+            else launch.admission.in_force.policy.settings.limits.max_output_bytes
         )
         recorder = Recorder(job, spec.encoding, spec.max_output_bytes or usual_cap, self.events.append)
         process.on_sample = recorder.sample

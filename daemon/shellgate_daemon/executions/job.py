@@ -40,7 +40,7 @@ def build_job(spec: Spec, in_force: InForce) -> Job:
         options = ["-l"] if call.login else _NO_START_UP_FILES[shell]
         argv = [shell, *options, "-c", "--", *_script_arguments(shell, call.command)]
     usual_ms = (
-        limits.background_timeout_ms if call.background else min(limits.timeout_ms, limits.max_timeout_ms)
+        limits.background_timeout_ms if call.background else min(limits.timeout_ms, limits.timeout_ceiling_ms)
     )
     return Job(
         executable,

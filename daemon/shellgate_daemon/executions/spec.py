@@ -59,14 +59,14 @@ class Spec:
                 _refuse("BAD_ENV", f"{name[:100]!r} in env is no variable name. Use letters, digits and _.")
             if "\0" in value:
                 _refuse("BAD_ENV", f"The value of {name} in env contains a NUL byte.")
-        longest = limits.background_timeout_ms if self.call.background else limits.max_timeout_ms
+        longest = limits.background_timeout_ms if self.call.background else limits.timeout_ceiling_ms
         if self.timeout_ms > longest:
             hint = "" if self.call.background else " Use background for a longer command."
             _refuse("TIMEOUT_TOO_LONG", f"timeout_ms is {self.timeout_ms}; the limit is {longest}.{hint}")
-        if self.max_output_bytes > limits.max_output_bytes:
+        if self.max_output_bytes > limits.output_ceiling_bytes:
             _refuse(
                 "OUTPUT_CAP_TOO_LARGE",
-                f"max_output_bytes is {self.max_output_bytes}; the limit is {limits.max_output_bytes}.",
+                f"max_output_bytes is {self.max_output_bytes}; the limit is {limits.output_ceiling_bytes}.",
             )
         if self.shadow_id and self.call.sandbox is not SandboxMode.SHADOW:
             _refuse("BAD_SANDBOX", "shadow_id goes only with SANDBOX_MODE_SHADOW.")

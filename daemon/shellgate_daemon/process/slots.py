@@ -37,7 +37,7 @@ class Slots:
         turn = asyncio.get_running_loop().create_future()
         self.queue.append((limits.running, turn))
         try:
-            await asyncio.wait([turn], timeout=limits.max_timeout_ms / 1000)
+            await asyncio.wait([turn], timeout=limits.timeout_ceiling_ms / 1000)
             if not turn.done():
                 raise ExhaustedError(
                     "QUEUE_TIMEOUT", f"{self.running} commands still run, so this one never got its turn."

@@ -47,7 +47,7 @@ class Store:
                     shadow = Shadow(folder, Record.read(folder))
             if shadow is None:
                 message = f"There is no shadow {shadow_id[:40]!r}. It may have been applied or discarded."
-                raise NotFoundError("NO_SHADOW", message)
+                raise NotFoundError("NO_SUCH_SHADOW", message)
             yield shadow
 
     def layer_of(self, shadow_id: str) -> str:

@@ -16,7 +16,8 @@ async def read_body(response: Response, limit: int) -> bytes:
     coding = response.headers.get("content-encoding", "").lower()
     if coding not in ("", "identity", "gzip", "x-gzip", "deflate"):
         raise PreconditionError(
-            "BAD_ENCODING", f"The server used the encoding {coding[:40]!r}, although only gzip was offered."
+            "BAD_CONTENT_ENCODING",
+            f"The server used the encoding {coding[:40]!r}, although only gzip was offered.",
         )
     _check(int(response.headers.get("content-length", 0)), limit)
     body = bytearray()

@@ -52,7 +52,7 @@ class Converter:
                 **{name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ},
             },
             "/",
-            limits.max_fetch_timeout_ms,
+            limits.fetch_timeout_ceiling_ms,
             kill_grace_ms=0,
             memory_bytes=_MEMORY_BYTES,
         )

@@ -67,7 +67,9 @@ class Fetcher(Tool[FetchEvent]):
     async def _fetch(self, call: Call, fetch: Fetch, outbox: Outbox[FetchEvent]) -> None:
         limits = await self._limits(call)
         limits = replace(limits, running=min(limits.running, _AT_ONCE))
-        timeout_ms = timeout_in_force(fetch.timeout_ms, limits.fetch_timeout_ms, limits.max_fetch_timeout_ms)
+        timeout_ms = timeout_in_force(
+            fetch.timeout_ms, limits.fetch_timeout_ms, limits.fetch_timeout_ceiling_ms
+        )
         host, clock = Host(fetch.url.host, port=fetch.url.port), _Clock(outbox)
         try:
             async with clock.timeout:
@@ -76,7 +78,7 @@ class Fetcher(Tool[FetchEvent]):
                     admit = _Admitter(self._gate, call, clock.emit, admission)
                     content = await self._content(call, fetch, limits, admit, clock)
                     # A slow client should get it all, but a stalled one must not keep the slot.
-                    clock.start("waiting for the client to read", limits.max_fetch_timeout_ms)
+                    clock.start("waiting for the client to read", limits.fetch_timeout_ceiling_ms)
                     for piece in content.pieces():
                         await outbox.send(Output("stdout", piece))
         except TimeoutError:

@@ -76,7 +76,7 @@ class Searcher(Tool[GrepEvent]):
         self, call: Call, search: Search, served: Sequence[str], outbox: Outbox[GrepEvent]
     ) -> None:
         limits = await self._limits(call)
-        timeout_ms = timeout_in_force(search.timeout_ms, limits.timeout_ms, limits.max_timeout_ms)
+        timeout_ms = timeout_in_force(search.timeout_ms, limits.timeout_ms, limits.timeout_ceiling_ms)
         path = os.path.join(call.cwd, os.path.expanduser(search.path)) if search.path else call.cwd
         # Not a recursive read, which one denied file below would refuse. `_View` decides on those.
         async with self._turn(call, Read(path), outbox.emit, limits) as admission:

@@ -12,9 +12,9 @@ from shellgate_policy.settings import ApprovalSettings, EnvSettings, Limits, San
 
 _INHERIT = ("filtered", "core", "none")
 _CEILINGS = {
-    "limits.timeout_ms": "limits.max_timeout_ms",
-    "limits.output_bytes": "limits.max_output_bytes",
-    "limits.fetch_timeout_ms": "limits.max_fetch_timeout_ms",
+    "limits.timeout_ms": "limits.timeout_ceiling_ms",
+    "limits.max_output_bytes": "limits.output_ceiling_bytes",
+    "limits.fetch_timeout_ms": "limits.fetch_timeout_ceiling_ms",
 }
 
 

@@ -161,9 +161,7 @@ SETTINGS = {
     ),
     "sandbox": _section(
         {
-            "mode": _choice({mode.name.lower().replace("_", "-"): mode for mode in SandboxMode}).meaning(
-                "How commands are confined."
-            ),
+            "mode": _choice({str(mode): mode for mode in SandboxMode}).meaning("How commands are confined."),
             "writable": _PLACES.meaning("Further paths that confined commands may write."),
             "hidden": _PLACES.meaning("Further paths that confined commands cannot see."),
             "allow_unknown": _SWITCH.meaning(

@@ -116,7 +116,7 @@ async def test_a_record_is_bounded_and_keeps_the_strictest_actions(log, state):
     (record,) = stored(state)
     assert len(record.to_json()) < 1 << 20
     assert record.details()["actions"][0]["subject"] == "last"
-    assert record.details()["actions_left_out"] == 501 - 64
+    assert record.details()["omitted_actions"] == 501 - 64
 
 
 @pytest.mark.parametrize(

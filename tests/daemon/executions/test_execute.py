@@ -201,7 +201,7 @@ class TestLimits:
         assert daemon.client.run("echo next").stdout == "next\n"
 
     def test_the_wait_in_the_queue_is_bounded(self, daemon, sleepers):
-        daemon.set_policy({**ALLOW_ALL, "limits": {"running": 1, "max_timeout_ms": 50}})
+        daemon.set_policy({**ALLOW_ALL, "limits": {"running": 1, "timeout_ceiling_ms": 50}})
         daemon.client.start(str(sleepers))
         with pytest.raises(ShellgateError, match="never got its turn"):
             daemon.client.run("true")

@@ -26,9 +26,9 @@ def reason_for(store, shadow_id, owner="ann"):
 
 def test_a_caller_sees_only_their_own(home, store):
     shadow_id = store.create("ann", str(home.workspace))
-    assert reason_for(store, shadow_id, "bob") == "NO_SHADOW"
+    assert reason_for(store, shadow_id, "bob") == "NO_SUCH_SHADOW"
     assert {reason_for(store, name) for name in ("", "0" * 16, f"../shadows/{shadow_id}", "\0")} == {
-        "NO_SHADOW"
+        "NO_SUCH_SHADOW"
     }
 
 
@@ -58,7 +58,7 @@ def test_only_an_empty_shadow_makes_room(home, store, monkeypatch):
 
     first, empty = with_work(), store.create("ann", str(home.workspace))
     with_work()
-    assert reason_for(store, empty) == "NO_SHADOW"
+    assert reason_for(store, empty) == "NO_SUCH_SHADOW"
     with pytest.raises(DaemonError, match=first):
         with_work()
     store.create("bob", str(home.workspace))

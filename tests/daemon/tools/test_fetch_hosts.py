@@ -135,7 +135,7 @@ async def test_a_proxy_forwards_http_and_tunnels_https(fetch, site, internet, tm
 async def test_a_stalled_client_loses_its_turn(fetch, fetcher, site, home):
     site.serve(answer(bytes(1 << 20)), "/large")
     site.serve(answer("ok"))
-    home.write_policy({"rules": RULES, "limits": {"running": 1, "max_fetch_timeout_ms": 1500}})
+    home.write_policy({"rules": RULES, "limits": {"running": 1, "fetch_timeout_ceiling_ms": 1500}})
     with start(fetcher, home, "http://a.example/large") as stalled:
         await anext(stalled)
         home.write_policy({"rules": RULES, "limits": {"running": 1}})

@@ -98,7 +98,7 @@ def test_settings_only_tighten(project):
     }
     project.write(".shellgate.yaml", loose)
     user = {"env": {"inherit": "core", "pass": "B"}, "sandbox": {"mode": "read-only"}, "exec_gate": True}
-    policy = project.load(user, managed={"limits": {"max_timeout_ms": 1000}})
+    policy = project.load(user, managed={"limits": {"timeout_ceiling_ms": 1000}})
     env, limits, sandbox = policy.settings.env, policy.settings.limits, policy.settings.sandbox
     assert (env.inherit, env.passed, env.set) == ("core", ("B",), {})
     assert (limits.timeout_ms, limits.running) == (1000, 2)

@@ -13,7 +13,7 @@ app = typer.Typer()
 
 def passphrase() -> bytes | None:
     """From the environment, since other users can read a command line."""
-    return os.environb.get(b"SHELLGATE_KEY_PASSPHRASE") or None
+    return os.environb.get(b"SHELLGATE_SIGNING_PASSPHRASE") or None
 
 
 @app.command()
@@ -22,7 +22,7 @@ def keygen(
 ) -> None:
     """Make a key for signing bundles, and print its public half.
 
-    The private key is encrypted if SHELLGATE_KEY_PASSPHRASE is set.
+    The private key is encrypted if SHELLGATE_SIGNING_PASSPHRASE is set.
     """
     from shellgate_daemon.fleet import keys
 
