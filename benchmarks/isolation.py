@@ -33,14 +33,16 @@ def under_load(project: Path) -> list[Row]:
             began = spawner.Event()
             other = spawner.Process(target=nuisance, args=(daemon.client.address, began))
             other.start()
-            began.wait(30)
-            times, deadline = list[float](), time.monotonic() + 15
-            while len(times) < _SAMPLES or time.monotonic() < deadline:
-                times.append(timed(true))
-            if not other.is_alive():
-                raise RuntimeError(f"the other client ended early, so there is no {name}")
-            other.kill()
-            other.join()
+            try:
+                has_begun = began.wait(30)
+                times, deadline = list[float](), time.monotonic() + 15
+                while len(times) < _SAMPLES or time.monotonic() < deadline:
+                    times.append(timed(true))
+                if not (has_begun and other.is_alive()):
+                    raise RuntimeError(f"the other client was not at work throughout, so there is no {name}")
+            finally:
+                other.kill()
+                other.join()
             figures[name] = statistics.quantiles(times, n=100)[-1]
     return compared("`true` beside another client", figures)
 

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
+from shellgate_policy.hostnames import with_port
+
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
@@ -19,4 +21,4 @@ class Endpoint:
         return cls(found[1] or found[2], int(found[3]))
 
     def __str__(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+        return with_port(self.host, self.port)

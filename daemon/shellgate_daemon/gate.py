@@ -12,13 +12,13 @@ from shellgate_daemon.approvals.grants import Grants
 from shellgate_daemon.approvals.inbox import Approval, Inbox
 from shellgate_daemon.audit.log import AuditLog
 from shellgate_daemon.call import Call
-from shellgate_daemon.errors import PreconditionError, RefusedError
+from shellgate_daemon.errors import PreconditionError, RefusedError, UnavailableError
 from shellgate_daemon.events import ApprovalPending, ApprovalResolved, Blocked
 from shellgate_daemon.policies import InForce, Policies
 from shellgate_policy.actions import Read, Write
 from shellgate_policy.decision import Decision, Ruling, Verdict
 from shellgate_policy.judge import Judge
-from shellgate_policy.requests import Context, Request
+from shellgate_policy.requests import Context, Direct, Request
 from shellgate_policy.settings import SandboxMode
 
 GateEvent: TypeAlias = Decision | ApprovalPending | ApprovalResolved | Blocked
@@ -75,6 +75,14 @@ class Gate:
     ) -> Admission:
         """Like `admit`, for an action of a call that is under way. A refusal is also a `Blocked` event."""
         return await self._pass(call, request, emit, earlier, midway=True)
+
+    async def block(self, call: Call, admission: Admission, ruling: Ruling, emit: Emit) -> None:
+        """Records and reports what the sandbox or the exec gate has stopped where no rule did."""
+        decision = Decision(Verdict.DENY, ruling.reason, admission.decision.revision, (ruling,))
+        # It is stopped all the same.
+        with suppress(UnavailableError):
+            await self._audit.decision(call, decision, Direct((ruling.action,)), midway=True)
+        emit(Blocked(ruling, ruling.reason))
 
     def close(self) -> None:
         self._judge_threads.shutdown(wait=False, cancel_futures=True)

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import socket
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,9 +11,9 @@ from ipaddress import ip_address
 from typing import NamedTuple, TypeAlias
 
 from shellgate_daemon.errors import SHORTAGES, InvalidRequestError, UnavailableError
-from shellgate_daemon.upstream import Proxy, authority, proxy_for, tunnel
+from shellgate_daemon.upstream import Proxy, proxy_for, tunnel
 from shellgate_policy.actions import Host
-from shellgate_policy.rules.hosts import is_internal, is_public, parse_address
+from shellgate_policy.hostnames import canonical, is_internal, is_public, parse_address, with_port
 
 Admit: TypeAlias = Callable[[Host], Awaitable[object]]
 """Raises RefusedError to refuse."""
@@ -24,11 +23,6 @@ LOCALHOST = ("127.0.0.1", "::1")
 
 # How long an address may stay silent while another is still to be tried.
 _ATTEMPT_SECONDS = 4.0
-# A name that ends in a number is a malformed address, which some resolver might still accept.
-_NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*(?![0-9]+$|0x[0-9a-f]*$)[a-z0-9_-]{1,63}")
-_MAX_NAME_LENGTH = 253
-# Python's IDNA codec takes quadratic time over a label, before it finds it too long.
-_LONG_LABEL = re.compile("[^.\u3002\uff0e\uff61]{64}")
 # A look-up cannot be cancelled. In the loop's few threads, a slow name server would hold up all other work.
 _LOOKUPS = ThreadPoolExecutor(64, "dns")
 
@@ -73,12 +67,8 @@ class Route(NamedTuple):
 
 def canonical_host(host: str) -> str:
     """The spelling that rules are matched against, and that is then looked up."""
-    name = _in_ascii(host).lower().removesuffix(".")
-    if 0 < len(name) <= _MAX_NAME_LENGTH:
-        if (address := parse_address(name)) is not None:
-            return str(address)
-        if _NAME.fullmatch(name):
-            return name
+    if name := canonical(host):
+        return name
     raise InvalidRequestError("BAD_HOST", f"{host[:100]!r} is neither a host name nor an address.")
 
 
@@ -129,16 +119,6 @@ async def unguarded(_: object) -> None:
     """In place of `admit`, for a host that the daemon's own set-up names, and no caller."""
 
 
-def _in_ascii(host: str) -> str:
-    """Empty if it has no such spelling."""
-    if host.isascii():
-        return host
-    if len(host) <= _MAX_NAME_LENGTH and not _LONG_LABEL.search(host):
-        with suppress(UnicodeError):
-            return host.encode("idna").decode()
-    return ""
-
-
 def _is_loopback(name: str) -> bool:
     return is_internal(name) and (parse_address(name) is None or ip_address(name).is_loopback)
 
@@ -174,4 +154,4 @@ async def _dial(
             if error.errno in SHORTAGES:
                 raise
             problems.append(os.strerror(error.errno) if error.errno else str(error) or "No answer")
-    raise UnavailableError("CONNECT_FAILED", f"Cannot connect to {authority(name, port)}: {problems[0]}.")
+    raise UnavailableError("CONNECT_FAILED", f"Cannot connect to {with_port(name, port)}: {problems[0]}.")

@@ -11,7 +11,7 @@ from shellgate_daemon.approvals.inbox import Inbox
 from shellgate_daemon.audit.log import AuditLog
 from shellgate_daemon.config import Config
 from shellgate_daemon.endpoint import Endpoint
-from shellgate_daemon.errors import UnauthenticatedError
+from shellgate_daemon.errors import StartupError, UnauthenticatedError
 from shellgate_daemon.executions.execution import Machinery
 from shellgate_daemon.executions.registry import Executions
 from shellgate_daemon.fleet.feed import Feed
@@ -104,8 +104,12 @@ async def assemble(config: Config) -> AsyncIterator[Parts]:
 def _exporters(config: Config) -> list[_Chore]:
     if not config.otlp_endpoint:
         return []
-    from shellgate_daemon.audit.otlp import OtlpExporter
-
+    try:
+        from shellgate_daemon.audit.otlp import OtlpExporter
+    except ImportError as error:
+        raise StartupError(
+            "--otlp-endpoint needs the otel extra. In the clone: pip install '.[otel]'"
+        ) from error
     return [OtlpExporter(config.state_dir, config.otlp_endpoint).run]
 
 

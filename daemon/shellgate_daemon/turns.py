@@ -1,4 +1,4 @@
-"""What every call goes through before its work starts: the gate, then a free slot."""
+"""What a command, a search or a fetch goes through before its work starts: the gate, then a free slot."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager

@@ -11,6 +11,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 
 from shellgate_daemon.errors import PreconditionError, UnavailableError
 from shellgate_policy.actions import Host
+from shellgate_policy.hostnames import with_port
 from shellgate_policy.rules.hosts import parse_host
 
 _MAX_ANSWER_BYTES = 16 * 1024
@@ -22,10 +23,6 @@ class Proxy:
     port: int
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     """What every request to it must carry: its credentials."""
-
-
-def authority(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def basic_login(userinfo: str) -> str:
@@ -69,7 +66,7 @@ def _parse(variable: str, value: str) -> Proxy:
 
 async def tunnel(connection: socket.socket, proxy: Proxy, host: str, port: int) -> None:
     """Turns a connection to the proxy into one to the host."""
-    target, name = authority(host, port), authority(proxy.host, proxy.port)
+    target, name = with_port(host, port), with_port(proxy.host, proxy.port)
     headers = "".join(f"{key}: {value}\r\n" for key, value in {"Host": target, **proxy.headers}.items())
     try:
         request = f"CONNECT {target} HTTP/1.1\r\n{headers}\r\n".encode()

@@ -36,21 +36,27 @@ class Judge:
     def decide(self, policy: Policy, request: Request, context: Context) -> Decision:
         """For callers that can block. It stays in this process for as long as a worker takes to start."""
         here = _decide_here(policy, request, context, PATIENT_STEPS)
-        return here or self.decide_in_worker(policy, request, context)
+        try:
+            return here or self.decide_in_worker(policy, request, context)
+        except OSError as error:
+            return unreadable(policy, context, f"its reader could not start ({error.strerror}). Try again")
 
     def try_decide(self, policy: Policy, request: Request, context: Context) -> Decision | None:
         """Decides in this process, or gives None if that would take more than a few milliseconds."""
         return _decide_here(policy, request, context, QUICK_STEPS)
 
     def decide_in_worker(self, policy: Policy, request: Request, context: Context) -> Decision:
-        """Blocks without holding the GIL. A crash or an overrun makes the script unreadable."""
+        """Blocks without holding the GIL. A crash or an overrun makes the script unreadable.
+
+        Raises OSError if no worker can be started, which is no fault of the script.
+        """
         from shellgate_policy.worker import WorkerError, WorkerLostError
 
         try:
             with suppress(WorkerLostError):  # it may have been killed from outside, so a new one tries
                 return self._ask(policy, request, context)
             return self._ask(policy, request, context)
-        except (WorkerError, OSError) as error:
+        except WorkerError as error:
             return unreadable(policy, context, f"{error}. Split it into simpler commands")
 
     def _ask(self, policy: Policy, request: Request, context: Context) -> Decision:

@@ -41,9 +41,11 @@ def test_no_descriptors_left(sleepers):
         process = psutil.Process(daemon.process.pid)
         limits = process.rlimit(resource.RLIMIT_NOFILE)
         process.rlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
-        with pytest.raises(ShellgateError, match="Too many open files") as error:
-            daemon.client.run("touch marker")
-        assert error.value.code is grpc.StatusCode.RESOURCE_EXHAUSTED
+        # The long one is decided in a worker, which cannot start either.
+        for command in "touch marker", "touch marker\n" * 2000:
+            with pytest.raises(ShellgateError, match="Too many open files") as error:
+                daemon.client.run(command, fail_on_escalate=True)
+            assert error.value.code is grpc.StatusCode.RESOURCE_EXHAUSTED
         assert daemon.client.cancel(execution_id).exited.cancelled
         process.rlimit(resource.RLIMIT_NOFILE, limits)
         assert daemon.client.run("ls").stdout == ""

@@ -79,6 +79,11 @@ class Box(Daemon):
                     self.client.resolve_approval(event.approval_pending.approval_id, approve=answer)
             return self.client.attach(event.execution_id).collect(), questions
 
+    def denials(self, result):
+        """What the audit log says was denied to a command."""
+        records = self.client.list_records(execution_id=result.execution_id, verdict="deny").records
+        return [action["subject"] for record in records for action in record.details["actions"]]
+
     def reset(self):
         for execution in self.client.list_executions():
             if not execution.HasField("exited"):

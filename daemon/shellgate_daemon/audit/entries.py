@@ -8,12 +8,13 @@ from itertools import islice
 from operator import attrgetter
 from typing import Any, TypeAlias
 
-from shellgate_daemon.audit.records import Entry, Kind, compact_json, valid_text
+from shellgate_daemon.audit.records import Entry, Kind, compact_json
 from shellgate_daemon.audit.redaction import MARK, is_secret_name
 from shellgate_daemon.audit.scrubber import LONG, SHORT, Scrubber
 from shellgate_daemon.audit.store import Change
 from shellgate_daemon.call import Call
 from shellgate_daemon.events import ApprovalResolved, Exited, Started
+from shellgate_daemon.texts import valid_text
 from shellgate_policy.actions import Action, Host, Read, Run, Write
 from shellgate_policy.decision import Decision, Layer, Ruling, Verdict, describe
 from shellgate_policy.requests import Argv, Direct, Exec, Pattern, Request, Script

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import httpx
 
 from shellgate_daemon import files
-from shellgate_daemon.audit import database
+from shellgate_daemon.audit import database, otlp_messages
 from shellgate_daemon.audit.otlp_settings import OtlpSettings, read_settings
 from shellgate_daemon.audit.query import records_after
 from shellgate_daemon.audit.records import FIRST_HASH
@@ -49,13 +49,6 @@ class OtlpExporter:
     def __init__(
         self, state_dir: str, endpoint: str, environ: Mapping[str, str] = os.environ, interval: float = 1.0
     ) -> None:
-        try:
-            from shellgate_daemon.audit import otlp_messages
-        except ImportError as error:
-            raise StartupError(
-                "--otlp-endpoint needs the otel extra: pip install 'shellgate[otel]'."
-            ) from error
-        self._messages = otlp_messages
         self._state_dir = state_dir
         self._settings = read_settings(endpoint, environ)
         self._interval = interval
@@ -100,7 +93,7 @@ class OtlpExporter:
         if not response.is_success:
             raise _RefusedError(response)
         # The protocol forbids sending these again.
-        if count := self._messages.rejected(response.content):
+        if count := otlp_messages.rejected(response.content):
             _log.warning("The collector rejected %d audit records up to %d.", count, batch.last.sequence)
 
     def _pause_after(self, error: Exception) -> float:
@@ -129,8 +122,8 @@ class OtlpExporter:
             return None
         missed = range(cursor.sequence + 1, chain.pruned + 1)
         if missed:
-            _log.warning("%s", self._messages.gap_text(missed))
-        body = self._messages.encode(self._settings.resource, chain.id, records, missed)
+            _log.warning("%s", otlp_messages.gap_text(missed))
+        body = otlp_messages.encode(self._settings.resource, chain.id, records, missed)
         return _Batch(body, len(records), Anchor(records[-1].sequence, records[-1].hash))
 
     def _read_cursor(self) -> Anchor:

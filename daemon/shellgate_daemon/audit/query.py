@@ -8,9 +8,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from shellgate_daemon.audit import database
-from shellgate_daemon.audit.records import Entry, Kind, Record, microseconds, valid_text
+from shellgate_daemon.audit.records import Entry, Kind, Record, microseconds
 from shellgate_daemon.audit.redaction import redact
 from shellgate_daemon.errors import InvalidRequestError
+from shellgate_daemon.texts import valid_text
 from shellgate_policy.decision import Verdict
 
 MAX_PAGE = 1000

@@ -105,11 +105,6 @@ def microseconds(moment: datetime) -> int:
     return (moment - _EPOCH) // _MICROSECOND
 
 
-def valid_text(text: str) -> str:
-    """SQLite takes no lone surrogate, which is how Python holds a file name that is not UTF-8."""
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
-
-
 def chain_hash(previous: str, sequence: int, entry: Entry) -> str:
     """Of `[previous, sequence, *entry]` as compact JSON, which is quicker to write by hand."""
     texts = ",".join(map(encode_basestring_ascii, entry[1:]))

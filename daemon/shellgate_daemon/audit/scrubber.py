@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 
-from shellgate_daemon.audit.records import valid_text
 from shellgate_daemon.audit.redaction import is_secret_name, split_secrets
+from shellgate_daemon.texts import valid_text
 
 SHORT = 2000
 LONG = 32_768

@@ -8,7 +8,6 @@ from typing import TypeVar
 
 from shellgate_daemon.call import Call
 from shellgate_daemon.errors import DaemonError, RefusedError
-from shellgate_daemon.events import Blocked
 from shellgate_daemon.executions.guises import guises
 from shellgate_daemon.gate import Admission, Emit, Gate
 from shellgate_daemon.process.exec_listener import Attempt
@@ -48,7 +47,7 @@ class ExecGate:
         if is_first and self._call.shell:
             return 0
         if not attempt.executable:
-            return self._block(_UNREADABLE)
+            return await self._block(_UNREADABLE)
         try:
             if not (requests := guises(attempt)):
                 return 0 if is_first else await self._absent(attempt)
@@ -60,7 +59,7 @@ class ExecGate:
                     return errno.EACCES
                 self._note_effects(attempt.pid, decision)
         except DaemonError as error:
-            return self._block(str(error))
+            return await self._block(str(error))
         return 0
 
     async def _absent(self, attempt: Attempt) -> int:
@@ -108,8 +107,9 @@ class ExecGate:
             for process in islice(lineage(pid), 1):
                 _remember(self._effects, process, effects)
 
-    def _block(self, reason: str) -> int:
-        self._emit(Blocked(Ruling(Opaque(reason), Verdict.DENY, reason, Layer.BUILTIN), reason))
+    async def _block(self, reason: str) -> int:
+        ruling = Ruling(Opaque(reason), Verdict.DENY, reason, Layer.BUILTIN)
+        await self._gate.block(self._call, self._admission, ruling, self._emit)
         return errno.EACCES
 
 

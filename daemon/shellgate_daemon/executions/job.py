@@ -39,9 +39,7 @@ def build_job(spec: Spec, in_force: InForce) -> Job:
         executable = _find_shell(shell)
         options = ["-l"] if call.login else _NO_START_UP_FILES[shell]
         argv = [shell, *options, "-c", "--", *_script_arguments(shell, call.command)]
-    usual_ms = (
-        limits.background_timeout_ms if call.background else min(limits.timeout_ms, limits.timeout_ceiling_ms)
-    )
+    usual_ms = limits.background_timeout_ms if call.background else limits.timeout_ms
     return Job(
         executable,
         argv,

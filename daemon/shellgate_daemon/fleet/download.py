@@ -4,19 +4,15 @@ import http.client
 import re
 import socket
 import ssl
-import threading
 import time
 import urllib.error
 import urllib.request
-from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from shellgate_daemon.fleet.bundle import MAX_BYTES
+from shellgate_daemon.fleet.threads import detached
 from shellgate_policy.errors import PolicyError
-
-T = TypeVar("T")
 
 _CREDENTIALS = re.compile(r"[^\s/]*@|\?\S*")
 
@@ -40,21 +36,6 @@ def download(url: str, etag: str, ca_file: str | None, seconds: float) -> Downlo
         cause = error.reason if isinstance(error, urllib.error.URLError) else error
         text = _CREDENTIALS.sub("", str(cause)[:2000])
         raise PolicyError(ascii(text[:200])[1:-1] or type(cause).__name__) from None
-
-
-def detached(work: Callable[[], T]) -> "Future[T]":
-    """Runs on a thread that, unlike an executor's, does not hold up the process's exit."""
-    future: Future[T] = Future()
-    future.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, name="bundle", daemon=True).start()
-    return future
 
 
 class _Https(urllib.request.HTTPSHandler):

@@ -12,6 +12,7 @@ from shellgate_daemon import files
 from shellgate_daemon.audit.log import AuditLog
 from shellgate_daemon.audit.redaction import redact_error
 from shellgate_daemon.errors import DaemonError, RefusedError, StartupError
+from shellgate_daemon.fleet.threads import detached
 from shellgate_policy.errors import PolicyError
 from shellgate_policy.rules.layers import PolicyText
 
@@ -126,6 +127,4 @@ class Feed:
 
 
 async def _off_loop(work: Callable[[], T]) -> T:
-    from shellgate_daemon.fleet.download import detached
-
     return await asyncio.wrap_future(detached(work))

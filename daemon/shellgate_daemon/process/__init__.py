@@ -1,1 +1,1 @@
-"""The one way to start a process: under a keeper, which outlives the daemon long enough to kill its tree."""
+"""The one way to run a command: under a keeper, which outlives the daemon to kill its tree."""

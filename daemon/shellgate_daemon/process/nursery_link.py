@@ -12,6 +12,7 @@ import psutil
 
 import shellgate_daemon
 from shellgate_daemon.events import KillMethod
+from shellgate_daemon.process.helpers import helper_environment
 
 _BOOT = """\
 import sys
@@ -42,8 +43,7 @@ class NurseryLink:
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 cwd="/",
-                # Commands can read their keeper's environment, so it gets only what Python may need to load.
-                env={name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ},
+                env=helper_environment(),
                 start_new_session=True,
             )
         self._socket.setblocking(False)

@@ -10,6 +10,7 @@ from shellgate_daemon.rpc import messages
 from shellgate_daemon.rpc.access import caller
 from shellgate_daemon.rpc.exec_messages import SANDBOX_MODES
 from shellgate_daemon.rpc.status import RpcContext
+from shellgate_daemon.texts import valid_text
 from shellgate_daemon.workspaces import Workspaces
 
 _MAX_LIST_BYTES = 3 << 20
@@ -80,15 +81,15 @@ def _approval(approval: Approval) -> approval_pb2.Approval:
         approval_id=approval.id,
         execution_id=call.id,
         tool=call.tool,
-        command=messages.text(call.command),
+        command=valid_text(call.command),
         env=call.env,
         stdin=call.stdin,
         interactive=call.interactive,
         description=call.description,
         principal=call.principal,
         session_id=call.session_id,
-        workspace=messages.text(call.workspace),
-        working_dir=messages.text(call.cwd),
+        workspace=valid_text(call.workspace),
+        working_dir=valid_text(call.cwd),
         reason=messages.display(approval.decision.reason),
         actions=messages.actions(approval.shown),
         omitted_actions=len(approval.asks) - len(approval.shown),

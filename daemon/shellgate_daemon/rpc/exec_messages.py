@@ -11,6 +11,7 @@ from shellgate_daemon.executions.execution import ExecEvent, Execution
 from shellgate_daemon.executions.spec import ResourceLimits, Spec, terminal_size
 from shellgate_daemon.output.decoding import canonical_encoding
 from shellgate_daemon.rpc import messages
+from shellgate_daemon.texts import valid_text
 from shellgate_daemon.workspaces import Workspaces
 from shellgate_policy.settings import SandboxMode
 
@@ -106,8 +107,8 @@ def _state(execution: Execution) -> exec_pb2.ExecutionState.ValueType:
 def _started(event: Started) -> exec_pb2.Started:
     return exec_pb2.Started(
         pid=event.pid,
-        shell=messages.text(event.shell),
-        working_dir=messages.text(event.working_dir),
+        shell=valid_text(event.shell),
+        working_dir=valid_text(event.working_dir),
         timeout_ms=event.timeout_ms,
         sandbox=SANDBOX_MODES[event.sandbox],
         kill_method=exec_pb2.KillMethod.Value(f"KILL_METHOD_{event.kill_method.upper()}"),

@@ -12,6 +12,7 @@ from shellgate_daemon.events import MAX_SHOWN_ACTIONS, ApprovalPending, Approval
 from shellgate_daemon.gate import GateEvent
 from shellgate_daemon.output.event_log import Entry
 from shellgate_daemon.rpc.access import caller
+from shellgate_daemon.texts import valid_text
 from shellgate_policy.decision import Decision, Ruling, Verdict, describe
 from shellgate_policy.requests import Pattern
 
@@ -41,14 +42,9 @@ def labels(request: Labelled) -> dict[str, Any]:
     }
 
 
-def text(value: str) -> str:
-    """A string field cannot hold the lone surrogates that stand for a file name's stray bytes."""
-    return value if value.isascii() else value.encode(errors="backslashreplace").decode()
-
-
 def display(value: str, limit: int = _MAX_DISPLAY_CHARACTERS) -> str:
     """A long text loses its middle, since its end may matter as much as its start."""
-    return text(value if len(value) <= limit else f"{value[: limit // 2]} ... {value[-limit // 2 :]}")
+    return valid_text(value if len(value) <= limit else f"{value[: limit // 2]} ... {value[-limit // 2 :]}")
 
 
 def timestamp(seconds: float) -> Timestamp:
@@ -111,7 +107,7 @@ def actions(rulings: Sequence[Ruling]) -> list[events_pb2.Action]:
 
 
 def pattern(covered: Pattern) -> events_pb2.Pattern:
-    return events_pb2.Pattern(kind=covered.kind, text=text(covered.text))
+    return events_pb2.Pattern(kind=covered.kind, text=valid_text(covered.text))
 
 
 def _action(ruling: Ruling) -> events_pb2.Action:

@@ -9,6 +9,7 @@ from shellgate_daemon.policies import Policies
 from shellgate_daemon.rpc import messages
 from shellgate_daemon.rpc.exec_messages import to_spec
 from shellgate_daemon.rpc.status import RpcContext
+from shellgate_daemon.texts import valid_text
 from shellgate_daemon.workspaces import Workspaces
 from shellgate_policy.rules.layers import Policy
 
@@ -35,15 +36,15 @@ class PolicyServicer:
         return policy_pb2.GetPolicyResponse(
             policy_revision=in_force.policy.revision,
             documents=await asyncio.to_thread(_documents, in_force.policy),
-            reload_error=messages.text(in_force.error),
-            workspace=messages.text(workspace),
+            reload_error=valid_text(in_force.error),
+            workspace=valid_text(workspace),
         )
 
 
 def _documents(policy: Policy) -> list[policy_pb2.PolicyDocument]:
     return [
         policy_pb2.PolicyDocument(
-            layer=layer.layer, name=messages.text(document.name), text=redact(document.text)
+            layer=layer.layer, name=valid_text(document.name), text=redact(document.text)
         )
         for layer in policy.layers
         for document in layer.documents

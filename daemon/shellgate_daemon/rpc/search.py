@@ -7,8 +7,9 @@ from shellgate.v1 import search_pb2
 from shellgate_daemon.call import Call
 from shellgate_daemon.events import Gap
 from shellgate_daemon.gate import GateEvent
-from shellgate_daemon.rpc.messages import envelope, gate_event, labels, text
+from shellgate_daemon.rpc.messages import envelope, gate_event, labels
 from shellgate_daemon.rpc.status import RpcContext
+from shellgate_daemon.texts import valid_text
 from shellgate_daemon.tools.grep import Finished, GrepEvent, Searcher, Skipped
 from shellgate_daemon.tools.ripgrep_output import Line
 from shellgate_daemon.tools.search import Search
@@ -44,7 +45,7 @@ def _field(event: GateEvent | GrepEvent) -> dict[str, Any]:
         case Line():
             return {"match" if event.is_match else "context": _line(event)}
         case Skipped():
-            return {"skipped": search_pb2.Skipped(message=text(event.message))}
+            return {"skipped": search_pb2.Skipped(message=valid_text(event.message))}
         case Finished():
             finished = search_pb2.GrepFinished(
                 matches=event.matches, truncated=event.truncated, timed_out=event.timed_out

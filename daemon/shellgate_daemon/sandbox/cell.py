@@ -10,6 +10,7 @@ from typing import Self
 
 from shellgate_daemon.call import new_id
 from shellgate_daemon.process.exec_listener import Attempt, OnExec
+from shellgate_daemon.process.helpers import helper_environment
 from shellgate_daemon.process.keeper.protocol import MARKER, Job
 from shellgate_daemon.process.keeper_link import KeeperLink
 from shellgate_daemon.process.pool import KeeperPool
@@ -93,8 +94,8 @@ class Cell:
         await self._parts.aclose()
 
     async def _spawn(self, executable: str, argv: list[str]) -> None:
-        env = {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
-        job = Job(executable, argv, env | {MARKER: new_id()}, "/", _LIFETIME_MS, kill_grace_ms=0)
+        env = helper_environment() | {MARKER: new_id()}
+        job = Job(executable, argv, env, "/", _LIFETIME_MS, kill_grace_ms=0)
         keeper, keepers_end = socket.socketpair()
         self._parts.enter_context(keeper)
         with keepers_end:

@@ -49,7 +49,8 @@ class HostGate:
         expected = self._leeway.asks_for_hosts or self._is_foreseen(named)
         if by_default and ruling.verdict is Verdict.ALLOW and not expected:
             reason = f"The sandbox reaches only what a `host` rule allows. Add one for {shown(host.name)}."
-            self._emit(Blocked(replace(ruling, verdict=Verdict.DENY, reason=reason), reason))
+            denial = replace(ruling, verdict=Verdict.DENY, reason=reason)
+            await self._gate.block(call, self._admission, denial, self._emit)
             raise RefusedError("DENIED", reason)
         if self._was_approved(host, ruling):
             self._admission = self._admission.approving([ruling])

@@ -13,7 +13,7 @@ from shellgate_daemon.sandbox.access import PathRules
 from shellgate_daemon.sandbox.index import Entries, Index
 from shellgate_daemon.sandbox.leeway import Leeway, leeway_of, may_widen
 from shellgate_daemon.sandbox.mounts import Kind, Plan, Planner
-from shellgate_daemon.sandbox.scratch import cache_variables
+from shellgate_daemon.sandbox.variables import cache_variables
 from shellgate_policy.actions import Read, Write
 from shellgate_policy.decision import Verdict
 from shellgate_policy.requests import Direct

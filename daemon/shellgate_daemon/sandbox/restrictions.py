@@ -5,8 +5,10 @@ import errno
 import os
 import socket
 import struct
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
+from shellgate_daemon.process.keeper import bpf
+from shellgate_daemon.process.keeper.bpf import ALLOW, LOAD, Program, when
 from shellgate_daemon.process.keeper.linux import libc, prctl
 
 
@@ -22,11 +24,10 @@ class _Calls(NamedTuple):
 
 
 _MACHINES = {
-    "x86_64": _Calls(0xC000003E, 41, 53, 141, 251, (302, 142, 144, 203, 314), (248, 249, 250)),
-    "aarch64": _Calls(0xC00000B7, 198, 199, 140, 30, (261, 118, 119, 122, 274), (217, 218, 219)),
+    "x86_64": _Calls(bpf.X86_64, 41, 53, 141, 251, (302, 142, 144, 203, 314), (248, 249, 250)),
+    "aarch64": _Calls(bpf.AARCH64, 198, 199, 140, 30, (261, 118, 119, 122, 274), (217, 218, 219)),
 }
 _IO_URING_SETUP, _LANDLOCK_CREATE, _LANDLOCK_ADD, _LANDLOCK_RESTRICT = 425, 444, 445, 446
-_FIRST_X32_CALL = 0x40000000
 _IOPRIO_WHO_USER = 3
 # Process 1, and the one thread that it starts before any command.
 _KEEPER_THREADS = (1, 2)
@@ -35,15 +36,10 @@ _REFER, _RESOLVE_UNIX = 1 << 13, 1 << 16
 _RESOLVE_UNIX_ABI = 9
 _ASK_VERSION = _PATH_BENEATH = 1
 
-_PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS, _FILTER_MODE = 22, 38, 2
-_LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
-_NUMBER, _ARCHITECTURE, _FIRST_ARGUMENT, _SECOND_ARGUMENT = 0, 4, 16, 24
+_PR_SET_SECCOMP, _FILTER_MODE = 22, 2
 _SOCKET_TYPE_MASK = 0xF
-_ALLOW = (_RETURN, 0, 0, 0x7FFF0000)
-_REFUSE = (_RETURN, 0, 0, 0x50000 | errno.EPERM)
-_UNKNOWN_CALL = (_RETURN, 0, 0, 0x50000 | errno.ENOSYS)
-
-_Program: TypeAlias = list[tuple[int, int, int, int]]
+_REFUSE = (bpf.RETURN, 0, 0, 0x50000 | errno.EPERM)
+_UNKNOWN_CALL = (bpf.RETURN, 0, 0, 0x50000 | errno.ENOSYS)
 
 
 def tells_sockets_apart() -> bool:
@@ -56,13 +52,11 @@ def restrict(*, own_sockets: bool) -> None:
     calls = _MACHINES.get(os.uname().machine)
     if calls is None:
         raise OSError(errno.ENOSYS, "the sandbox needs an x86-64 or arm64 machine")
-    prctl(_PR_SET_NO_NEW_PRIVS, 1)
+    prctl(bpf.PR_SET_NO_NEW_PRIVS, 1)
     if own_sockets:
         _refuse_outside_sockets()
-    steps = _program(calls, own_sockets)
-    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
-    program = struct.pack("HP", len(steps), ctypes.addressof(code))
-    _checked(libc.prctl(_PR_SET_SECCOMP, ctypes.c_ulong(_FILTER_MODE), program))
+    with bpf.assembled(_program(calls, own_sockets)) as program:
+        _checked(libc.prctl(_PR_SET_SECCOMP, ctypes.c_ulong(_FILTER_MODE), program))
 
 
 def _refuse_outside_sockets() -> None:
@@ -75,43 +69,39 @@ def _refuse_outside_sockets() -> None:
     os.close(ruleset)
 
 
-def _program(calls: _Calls, own_sockets: bool) -> _Program:
+def _program(calls: _Calls, own_sockets: bool) -> Program:
     # Other families, such as vsock, do not end at the network namespace.
     families = [socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK, *([socket.AF_UNIX] * own_sockets)]
     # One end of a datagram pair could still send to any path.
     connected_only = [
-        (_LOAD, 0, 0, _SECOND_ARGUMENT),
-        (_AND, 0, 0, _SOCKET_TYPE_MASK),
+        (LOAD, 0, 0, bpf.SECOND_ARGUMENT),
+        (bpf.AND, 0, 0, _SOCKET_TYPE_MASK),
         *_allow_only([socket.SOCK_STREAM, socket.SOCK_SEQPACKET]),
     ]
     # The keeper's limits and priorities would pass to later commands.
-    by_thread = [*_refuse_if(_FIRST_ARGUMENT, *_KEEPER_THREADS), _ALLOW]
-    by_target = [*_refuse_if(_SECOND_ARGUMENT, *_KEEPER_THREADS), _ALLOW]
+    by_thread = [*_refuse_if(bpf.FIRST_ARGUMENT, *_KEEPER_THREADS), ALLOW]
+    by_target = [*_refuse_if(bpf.SECOND_ARGUMENT, *_KEEPER_THREADS), ALLOW]
     native = [
-        (_LOAD, 0, 0, _NUMBER),
-        (_IF_AT_LEAST, 0, 1, _FIRST_X32_CALL),
+        (LOAD, 0, 0, bpf.NUMBER),
+        (bpf.IF_AT_LEAST, 0, 1, bpf.X32_CALL),
         _UNKNOWN_CALL,
-        *(step for call in (*calls.keyrings, _IO_URING_SETUP) for step in _when(call, [_UNKNOWN_CALL])),
-        *_when(calls.socket, [(_LOAD, 0, 0, _FIRST_ARGUMENT), *_allow_only(families)]),
-        *_when(calls.socketpair, [_ALLOW] if own_sockets else connected_only),
-        *(step for call in calls.tunings for step in _when(call, by_thread)),
-        *_when(calls.setpriority, _refuse_if(_FIRST_ARGUMENT, os.PRIO_USER) + by_target),
-        *_when(calls.ioprio_set, _refuse_if(_FIRST_ARGUMENT, _IOPRIO_WHO_USER) + by_target),
-        _ALLOW,
+        *(step for call in (*calls.keyrings, _IO_URING_SETUP) for step in when(call, [_UNKNOWN_CALL])),
+        *when(calls.socket, [(LOAD, 0, 0, bpf.FIRST_ARGUMENT), *_allow_only(families)]),
+        *when(calls.socketpair, [ALLOW] if own_sockets else connected_only),
+        *(step for call in calls.tunings for step in when(call, by_thread)),
+        *when(calls.setpriority, _refuse_if(bpf.FIRST_ARGUMENT, os.PRIO_USER) + by_target),
+        *when(calls.ioprio_set, _refuse_if(bpf.FIRST_ARGUMENT, _IOPRIO_WHO_USER) + by_target),
+        ALLOW,
     ]
-    return [(_LOAD, 0, 0, _ARCHITECTURE), *_when(calls.architecture, native), _UNKNOWN_CALL]
+    return [(LOAD, 0, 0, bpf.ARCHITECTURE), *when(calls.architecture, native), _UNKNOWN_CALL]
 
 
-def _when(value: int, block: _Program) -> _Program:
-    return [(_IF_EQUAL, 0, len(block), value), *block]
+def _refuse_if(argument: int, *values: int) -> Program:
+    return [(LOAD, 0, 0, argument), *(step for value in values for step in when(value, [_REFUSE]))]
 
 
-def _refuse_if(argument: int, *values: int) -> _Program:
-    return [(_LOAD, 0, 0, argument), *(step for value in values for step in _when(value, [_REFUSE]))]
-
-
-def _allow_only(values: list[socket.AddressFamily] | list[socket.SocketKind]) -> _Program:
-    return [*(step for value in values for step in _when(value, [_ALLOW])), _REFUSE]
+def _allow_only(values: list[socket.AddressFamily] | list[socket.SocketKind]) -> Program:
+    return [*(step for value in values for step in when(value, [ALLOW])), _REFUSE]
 
 
 def _call(*arguments: int | bytes) -> int:

@@ -6,6 +6,7 @@ import socket
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from shellgate_daemon.errors import PreconditionError
@@ -20,8 +21,9 @@ from shellgate_daemon.sandbox.layouts import Layout, Layouts
 from shellgate_daemon.sandbox.leeway import Leeway
 from shellgate_daemon.sandbox.mounts import Kind, Mount
 from shellgate_daemon.sandbox.neighbours import Neighbours, Watch
-from shellgate_daemon.sandbox.scratch import Scratch, environment
+from shellgate_daemon.sandbox.scratch import Scratch
 from shellgate_daemon.sandbox.sweeper import Sweeper
+from shellgate_daemon.sandbox.variables import environment
 from shellgate_daemon.shadow.shadow import Shadow
 from shellgate_daemon.shadow.shadows import Shadows
 from shellgate_policy.settings import SandboxMode
@@ -64,7 +66,8 @@ class SandboxRunner:
                 cell, layout = await self._usual_cell(launch, layout, stack)
             self._neighbours.settle(watch, layout)
             keep_in = os.path.join(self._state_dir, "set-aside", launch.call.id)
-            stack.push_async_callback(Sweeper(layout, watch, cell.proc, keep_in, launch.emit).finish)
+            block = partial(self._gate.block, launch.call, launch.admission, emit=launch.emit)
+            stack.push_async_callback(Sweeper(layout, watch, cell.proc, keep_in, block).finish)
             await stack.enter_async_context(self._proxying(launch, layout, cell))
             env = environment(launch.job.env, launch.call.env, layout.caches, cell.proxy_port)
             if shadow_id:

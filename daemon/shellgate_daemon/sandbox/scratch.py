@@ -1,24 +1,19 @@
-"""A workspace's private temp and cache folders, and the environment that points tools at them."""
+"""A workspace's private temp and cache folders."""
 
 import hashlib
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import product
 
 from shellgate_daemon.sandbox.access import TEMP_FOLDERS
 from shellgate_daemon.sandbox.folders import open_folder, remove_tree
-from shellgate_daemon.sandbox.mounts import Kind, Mount, Plan
-from shellgate_policy.rules.paths import home, is_within, names_of
+from shellgate_daemon.sandbox.mounts import Kind, Mount
+from shellgate_policy.rules.paths import is_within, names_of
 
-_CACHE = "/run/shellgate/cache"
-_SOURCES = {_CACHE: "cache", "/tmp": "tmp", "/var/tmp": "var-tmp"}
-# Each variable, with the folder that tools use without it.
-_CACHE_VARIABLES = {"XDG_CACHE_HOME": ".cache", "npm_config_cache": ".npm", "CCACHE_DIR": ".ccache"}
-_PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
-# npm's look for a newer npm would be reported as a blocked connection.
-_FIXED_VARIABLES = {"TMPDIR": "/tmp", "NODE_USE_ENV_PROXY": "1", "npm_config_update_notifier": "false"}
+CACHE = "/run/shellgate/cache"
+_SOURCES = {CACHE: "cache", "/tmp": "tmp", "/var/tmp": "var-tmp"}
 _UNUSED_SECONDS = 14 * 86_400
 
 
@@ -32,7 +27,7 @@ class Scratch:
         # One that is a link, or is the workspace, gets no mount.
         taken = {mount.path for mount in mounts}
         temps = [path for path in TEMP_FOLDERS if _is_real_folder(path) and path not in taken]
-        own = [Mount(Kind.PRIVATE, path, f"{self._folder}/{_SOURCES[path]}") for path in (_CACHE, *temps)]
+        own = [Mount(Kind.PRIVATE, path, f"{self._folder}/{_SOURCES[path]}") for path in (CACHE, *temps)]
         for folder in (self._folder, *(mount.source for mount in own)):
             os.makedirs(folder, 0o700, exist_ok=True)
             os.chmod(folder, 0o700)
@@ -66,22 +61,3 @@ def _clear_way(private: Mount, mount: Mount) -> None:
                 os.unlink(path)
             elif not needs_folder:
                 os.rmdir(path)
-
-
-def cache_variables(plan: Plan, environ: Mapping[str, str]) -> dict[str, str]:
-    """For the caches that cannot be written in their usual place."""
-    usual = {name: environ.get(name) or os.path.join(home(), way) for name, way in _CACHE_VARIABLES.items()}
-    return {
-        name: f"{_CACHE}/{_CACHE_VARIABLES[name].lstrip('.')}"
-        for name, folder in usual.items()
-        if not plan.can_create(os.path.join(os.path.realpath(folder), "entry"))
-    }
-
-
-def environment(
-    job: Mapping[str, str], request: Mapping[str, str], caches: Mapping[str, str], port: int
-) -> dict[str, str]:
-    """What the request itself sets stands."""
-    proxies = {v: f"http://127.0.0.1:{port}" for name in _PROXY_VARIABLES for v in (name, name.upper())}
-    inherited = {name: value for name, value in job.items() if name.lower() != "no_proxy"}
-    return {**inherited, **_FIXED_VARIABLES, **proxies, **caches} | {name: job[name] for name in request}

@@ -5,11 +5,10 @@ import logging
 import os
 import shutil
 import stat
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from shellgate_daemon.events import Blocked
-from shellgate_daemon.gate import Emit
 from shellgate_daemon.sandbox import git
 from shellgate_daemon.sandbox.activity import Pulse, pulse
 from shellgate_daemon.sandbox.folders import open_folder
@@ -36,12 +35,19 @@ class _Earlier(NamedTuple):
 class Sweeper:
     """For one command. `keep_in` is where it puts what it takes away: nothing is deleted."""
 
-    def __init__(self, layout: Layout, watch: Watch, proc: str, keep_in: str, emit: Emit) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        watch: Watch,
+        proc: str,
+        keep_in: str,
+        block: Callable[[Ruling], Awaitable[None]],
+    ) -> None:
         self._layout = layout
         self._watch = watch
         self._proc = proc
         self._keep_in = keep_in
-        self._emit = emit
+        self._block = block
         self._taken = 0
         self._last_pulse: Pulse | None = None
         """From before the last look at the files."""
@@ -70,7 +76,7 @@ class Sweeper:
         if now is not self._layout.entries or self._watch.exposed or self._watch.doubtful:
             for path, reason in await asyncio.to_thread(self._undo, now):
                 log.warning("undid a write in the sandbox", extra={"path": path, "reason": reason})
-                self._emit(Blocked(Ruling(Write(path), Verdict.DENY, reason, Layer.BUILTIN), reason))
+                await self._block(Ruling(Write(path), Verdict.DENY, reason, Layer.BUILTIN))
 
     def _undo(self, now: Entries) -> list[tuple[str, str]]:
         suspects = self._suspects(now)

@@ -91,4 +91,4 @@ def timeout_in_force(requested_ms: int, usual_ms: int, longest_ms: int) -> int:
         raise InvalidRequestError(
             "TIMEOUT_TOO_LONG", f"timeout_ms is {requested_ms}; the limit is {longest_ms}."
         )
-    return requested_ms or min(usual_ms, longest_ms)
+    return requested_ms or usual_ms

@@ -10,6 +10,7 @@ from functools import cache
 from importlib.util import find_spec
 
 from shellgate_daemon.errors import ExhaustedError, PreconditionError
+from shellgate_daemon.process.helpers import helper_environment
 from shellgate_daemon.process.keeper.protocol import MARKER, Job
 from shellgate_daemon.process.pool import KeeperPool
 from shellgate_daemon.process.process import Process
@@ -47,10 +48,7 @@ class Converter:
             sys.executable,
             # Isolated, so that nothing is imported from a folder that the daemon happened to start in.
             [sys.executable, "-I", "-c", _BOOT, *arguments],
-            {
-                MARKER: call_id,
-                **{name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ},
-            },
+            helper_environment() | {MARKER: call_id},
             "/",
             limits.fetch_timeout_ceiling_ms,
             kill_grace_ms=0,

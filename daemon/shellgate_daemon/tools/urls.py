@@ -6,7 +6,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from shellgate_daemon.errors import InvalidRequestError, PreconditionError
 from shellgate_daemon.network import canonical_host
-from shellgate_daemon.upstream import authority
+from shellgate_policy.hostnames import with_port
 
 _MAX_CHARACTERS = 16_384
 _USUAL_PORTS = {"http": 80, "https": 443}
@@ -26,7 +26,7 @@ class Url(NamedTuple):
 
     @property
     def authority(self) -> str:
-        return authority(self.host, self.port).removesuffix(f":{_USUAL_PORTS[self.scheme]}")
+        return with_port(self.host, self.port).removesuffix(f":{_USUAL_PORTS[self.scheme]}")
 
     def __str__(self) -> str:
         """Without the login."""

@@ -12,6 +12,7 @@ from shellgate_policy.actions import Action, Read, Write
 from shellgate_policy.budget import Budget
 from shellgate_policy.catalog.entries import Kind
 from shellgate_policy.catalog.printed import Selected
+from shellgate_policy.rules.paths import is_within
 from shellgate_policy.shell.unknowns import absolute as joined
 from shellgate_policy.values import Span, Unknown, Value, shown
 
@@ -43,10 +44,6 @@ def absolute(path: Value, cwd: Value) -> Value:
     if isinstance(path, Selected) and path.cwd not in (None, cwd):
         return Unknown(path.source)
     return cwd if path == "." else joined(path, cwd)
-
-
-def contains(folder: str, path: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 def name_globs(filters: Sequence[Value]) -> tuple[str, ...]:
@@ -108,11 +105,11 @@ class Files:
 
     def _leads_into_workspace(self, path: str) -> bool:
         # The workspace's own path has no link in it, which spares most of the work of resolving.
-        if contains(self._workspace, path) and "/.." not in path:
+        if is_within(path, self._workspace) and "/.." not in path:
             below = takewhile(lambda each: len(each) > len(self._workspace), _ancestry(path))
             if not any(map(os.path.islink, below)):
                 return True
-        return contains(self._workspace, self.real_path(path))
+        return is_within(self.real_path(path), self._workspace)
 
     def note_writes(self, actions: Sequence[Action], *, by_build: bool) -> None:
         """Keeps track of the files that the project's own build was the last to write."""

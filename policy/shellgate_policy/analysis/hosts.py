@@ -3,6 +3,7 @@
 import re
 
 from shellgate_policy.actions import Host
+from shellgate_policy.hostnames import canonical
 from shellgate_policy.regexes import regex
 from shellgate_policy.shell.unknowns import known_start
 from shellgate_policy.values import Span, Unknown, Value, shown
@@ -10,7 +11,6 @@ from shellgate_policy.values import Span, Unknown, Value, shown
 _SCHEME = regex(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _SCP = r"((?:[^/:@]*@)?(?:\[[^\]/]*\]|[^/:@]+)):"
 _AUTHORITY = r"(?:[^\\\s{}]*@)?(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(?::([0-9]{0,5}))?"
-_NUMERIC = r"(?:0x[0-9a-f]*|[0-9]+)(?:\.(?:0x[0-9a-f]*|[0-9]+)){0,3}"
 
 
 def is_url(value: Value) -> bool:
@@ -49,26 +49,7 @@ def from_remote(address: Value, span: Span) -> Host:
 
 def _host(authority: str, source: str, span: Span) -> Host:
     found = re.fullmatch(_AUTHORITY, authority)
-    name = _canonical(found[1]) if found else None
+    name = canonical(found[1]) if found else None
     if not found or not name:
         return Host(Unknown(source), span)
     return Host(name, span, int(found[2]) if found[2] else None)
-
-
-def _canonical(name: str) -> str | None:
-    try:
-        name = (name if name.isascii() else name.encode("idna").decode()).lower().rstrip(".")
-        return _address(name) if name.startswith("[") or re.fullmatch(_NUMERIC, name) else name
-    except (OSError, ValueError):
-        return None
-
-
-def _address(name: str) -> str:
-    # Imported late, as few commands need them.
-    import ipaddress
-    import socket
-
-    if not name.startswith("["):
-        return socket.inet_ntoa(socket.inet_aton(name))
-    address = ipaddress.IPv6Address(name[1:-1])
-    return str(address.ipv4_mapped or address)

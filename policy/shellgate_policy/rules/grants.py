@@ -9,11 +9,12 @@ from functools import lru_cache
 from shellgate_policy.actions import Effect, Host, Read, Run, Write
 from shellgate_policy.catalog.catalog import Catalog
 from shellgate_policy.decision import Layer, Verdict
+from shellgate_policy.hostnames import is_internal, with_port
 from shellgate_policy.regexes import regex
 from shellgate_policy.requests import Pattern
 from shellgate_policy.rules.commands import CommandPattern, split_command
 from shellgate_policy.rules.globs import YES, Glob, escape
-from shellgate_policy.rules.hosts import is_internal, parse_host
+from shellgate_policy.rules.hosts import parse_host
 from shellgate_policy.rules.model import Finding, Rule
 from shellgate_policy.rules.paths import home, is_within
 from shellgate_policy.values import shown
@@ -104,7 +105,7 @@ def host_proposal(host: Host) -> Pattern | None:
     if not isinstance(name, str) or not re.fullmatch(r"[a-z0-9_.:-]{1,253}", name):
         return None
     if is_internal(name) and host.port:
-        return Pattern("host", f"[{name}]:{host.port}" if ":" in name else f"{name}:{host.port}")
+        return Pattern("host", with_port(name, host.port))
     return Pattern("host", name)
 
 

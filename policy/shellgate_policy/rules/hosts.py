@@ -1,69 +1,20 @@
-"""Host names and addresses: their spellings, which are public, and the patterns that match them."""
+"""The patterns of `host` rules, and matching them."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import NamedTuple, TypeAlias
 
 from shellgate_policy.actions import Host
 from shellgate_policy.decision import Verdict
+from shellgate_policy.hostnames import Address, carried_address, is_internal, is_localhost, parse_address
 from shellgate_policy.rules.globs import MAYBE, NO, YES, Glob, GlobMap, Match
 from shellgate_policy.rules.model import Hit, Rule
 
-Address: TypeAlias = IPv4Address | IPv6Address
 Network: TypeAlias = IPv4Network | IPv6Network
 
-_NUMBER = r"(?:0x[0-9a-f]*|[0-9]+)"
 _HINT = "Write a name, an address or a CIDR range, with an optional port: `*.example.org`, `[::1]:8080`."
-_NAT64 = 0x0064FF9B << 64
-
-
-def parse_address(text: str) -> Address | None:
-    """Reads every spelling that a resolver would (`0x7f.1`). An IPv4-mapped address comes back as IPv4."""
-    text = text.lower().removeprefix("[").removesuffix("]").removesuffix(".")
-    try:
-        if ":" in text:
-            address = IPv6Address(text.partition("%")[0])
-            return address.ipv4_mapped or address
-        if re.fullmatch(rf"{_NUMBER}(?:\.{_NUMBER}){{0,3}}", text):
-            *leading, last = (_number(part) for part in text.split("."))
-            return IPv4Address(bytes(leading) + last.to_bytes(4 - len(leading)))
-    except (ValueError, OverflowError):
-        pass
-    return None
-
-
-def _number(part: str) -> int:
-    return int(part[2:] or "0", 16) if part.startswith("0x") else int(part, 8 if part[0] == "0" else 10)
-
-
-def is_public(address: str | Address) -> bool:
-    """Whether this is an address on the open internet. What is not an address at all is not."""
-    parsed = parse_address(str(address))
-    if isinstance(parsed, IPv6Address):
-        if carried := _carried(parsed):
-            return is_public(carried)
-        # Only 2000::/3 is assigned for global use, and 2001::/23 (Teredo and others) is special.
-        return int(parsed) >> 125 == 1 and parsed.is_global and parsed not in ip_network("2001::/23")
-    if parsed is None:
-        return False
-    return parsed.is_global and not parsed.is_multicast and parsed not in ip_network("192.0.0.0/24")
-
-
-def _carried(address: IPv6Address) -> IPv4Address | None:
-    """The IPv4 address that NAT64 or 6to4 would deliver to."""
-    return IPv4Address(int(address) & 0xFFFFFFFF) if int(address) >> 32 == _NAT64 else address.sixtofour
-
-
-def is_internal(name: str) -> bool:
-    """Whether a host is known, without a look-up, not to be on the open internet."""
-    address = parse_address(name)
-    return not is_public(address) if address else _is_localhost(name)
-
-
-def _is_localhost(name: str) -> bool:
-    return name.removesuffix(".").rpartition(".")[2] == "localhost"
 
 
 class HostPattern(NamedTuple):
@@ -81,7 +32,7 @@ class HostPattern(NamedTuple):
         addresses = _addresses(name, strict)
         fits = any(address in network for address in addresses for network in self.networks)
         if not fits and self.name and self.name.fits(name):
-            fits = not strict or not is_internal(name) or _is_localhost(self.name.pieces[-1])
+            fits = not strict or not is_internal(name) or is_localhost(self.name.pieces[-1])
         return NO if not fits else MAYBE if self.port is not None and host.port is None else YES
 
 
@@ -89,8 +40,8 @@ def _addresses(name: str, strict: bool) -> list[Address]:
     """The addresses that a host is known to stand for."""
     address = parse_address(name)
     if address is None:
-        return [ip_address("127.0.0.1"), ip_address("::1")] if _is_localhost(name) else []
-    carried = _carried(address) if isinstance(address, IPv6Address) and not strict else None
+        return [ip_address("127.0.0.1"), ip_address("::1")] if is_localhost(name) else []
+    carried = carried_address(address) if isinstance(address, IPv6Address) and not strict else None
     return [address, carried] if carried else [address]
 
 

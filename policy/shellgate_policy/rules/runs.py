@@ -5,9 +5,9 @@ from functools import cache
 
 from shellgate_policy.actions import Effect, Host, Run
 from shellgate_policy.decision import Verdict
+from shellgate_policy.hostnames import is_internal
 from shellgate_policy.records import record
 from shellgate_policy.rules.globs import MAYBE, YES
-from shellgate_policy.rules.hosts import is_internal
 from shellgate_policy.rules.model import Finding, Hit
 from shellgate_policy.rules.rulebook import Rulebook, Stack
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from shellgate_policy.actions import Action, Host, Read, Write
+from shellgate_policy.hostnames import canonical
 from shellgate_policy.regexes import regex
 from shellgate_policy.shell.state import Outcome, State, merged
 from shellgate_policy.shell.syntax import DoubtError, ProcessSubstitution, Redirect, UnknownCodeError
@@ -23,7 +24,6 @@ _SOME_NUMBERS = Unknown(SOME_OUTPUT.source, numeric=True, several=True)
 _NUMBER_LINE = regex(r"[0-9]+\n?")
 _DESCRIPTOR = regex(r"(?:^|/)(?:stdin|0)$")
 _SOCKET = regex(r"/dev/(?:tcp|udp)/([^/]*)/(.*)", re.DOTALL)
-_HOST_NAME = regex(r"(?:[a-z0-9_-]+\.)*[a-z][a-z0-9_-]*")
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -189,12 +189,5 @@ def _opening(redirect: Redirect, target: Value, cwd: Value) -> list[Action]:
 
 
 def _host(name: str, port: str, span: Span) -> Host:
-    import ipaddress  # Rarely needed, and slow to import.
-
-    host: Value = name.lower().removesuffix(".")
-    if not _HOST_NAME.fullmatch(str(host)):
-        try:
-            host = str(ipaddress.ip_address(name))
-        except ValueError:
-            host = Unknown(name)
+    host = canonical(name) or Unknown(name)
     return Host(host, span, int(port) if re.fullmatch(r"[0-9]{1,5}", port) else None)

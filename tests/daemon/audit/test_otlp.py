@@ -1,14 +1,12 @@
 import json
 import shutil
 import ssl
-import sys
 import threading
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from shellgate_daemon import audit
 from shellgate_daemon.audit.log import AuditLog
 from shellgate_daemon.audit.otlp import OtlpExporter
 from shellgate_daemon.audit.retention import Retention
@@ -167,8 +165,8 @@ def test_a_proxy_that_cannot_be_used_stops_the_start(state, monkeypatch):
     assert "secret" not in str(error.value)
 
 
-def test_a_missing_extra_is_named(state, monkeypatch):
-    monkeypatch.delattr(audit, "otlp_messages", raising=False)
-    monkeypatch.setitem(sys.modules, "shellgate_daemon.audit.otlp_messages", None)
-    with pytest.raises(StartupError, match=r"shellgate\[otel\]"):
-        OtlpExporter(state, "http://127.0.0.1")
+@pytest.mark.parametrize("module", ["httpx", "opentelemetry"])
+def test_a_missing_extra_is_named(home, module):
+    (home.path / f"{module}.py").write_text("raise ImportError")
+    done = home.shellgate("serve", "--otlp-endpoint", "http://127.0.0.1", env={"PYTHONPATH": str(home.path)})
+    assert "needs the otel extra" in done.stderr

@@ -40,8 +40,9 @@ def test_existing_ones_are_read_only(either):
 def test_new_ones_are_set_aside_and_reported(box, script, path):
     box.use({"decision": "deny", "write": "release/**"})
     box.host("git init -q --template=")
-    (blocked,) = box.job(script).blocked
-    assert blocked.action.subject == str(box.workspace / path)
+    result = box.job(script)
+    (blocked,) = result.blocked
+    assert [blocked.action.subject] == box.denials(result) == [str(box.workspace / path)]
     assert not any(name.startswith(path + end) for name in snapshot(box.workspace) for end in ("/", "."))
     assert path not in snapshot(box.workspace)
     kept = Path(blocked.reason.rpartition("moved to ")[2].removesuffix("."))

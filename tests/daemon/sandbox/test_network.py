@@ -58,6 +58,11 @@ def test_a_host_that_falls_to_the_default_is_blocked_at_once(box, policy):
     result = box.job("curl -s -w '%{http_code}' http://nowhere.invalid/", fail_on_escalate=False)
     assert result.stdout.startswith("shellgate: ") and result.stdout.endswith("403")
     assert [blocked.action.subject for blocked in result.blocked] == ["nowhere.invalid"]
+    records = box.client.list_records(execution_id=result.execution_id, kind="decision").records
+    assert [record.verdict for record in records if "nowhere.invalid" in str(record.details)] in (
+        ["deny"],
+        ["escalate"],
+    )
 
 
 def test_an_allowed_host_is_reached_by_http_and_by_tunnel(either, website):
