@@ -1,6 +1,8 @@
-"""The folders where daemons keep their own things by default. No command may touch them."""
+"""Where shellgate keeps its own things by default. No command may change them."""
 
 import os
+
+PROJECT_FILE = ".shellgate.yaml"
 
 
 def state_folder() -> str:

@@ -2,6 +2,8 @@
 
 import os
 
+from shellgate_policy.locations import PROJECT_FILE
+
 
 def project_root(folder: str) -> str:
     """The repository that holds `folder`, or the outermost folder around it that has a project policy.
@@ -23,6 +25,6 @@ def project_root(folder: str) -> str:
 
 def _has_policy(folder: str) -> bool:
     try:
-        return os.lstat(os.path.join(folder, ".shellgate.yaml")).st_uid in (0, os.geteuid())
+        return os.lstat(os.path.join(folder, PROJECT_FILE)).st_uid in (0, os.geteuid())
     except OSError:
         return False

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from shellgate_daemon.sandbox.git import control_patterns
 from shellgate_policy.decision import Layer, Verdict
-from shellgate_policy.rules.builtin import PROJECT_FILE
+from shellgate_policy.locations import PROJECT_FILE
 from shellgate_policy.rules.globs import Glob, escape
 from shellgate_policy.rules.layers import Policy
 from shellgate_policy.rules.model import Chain, Document, Kind, Rule

@@ -14,7 +14,7 @@ from shellgate_daemon.sandbox.access import TEMP_FOLDERS, Access, PathRules, res
 from shellgate_daemon.sandbox.index import Entries
 from shellgate_daemon.sandbox.leeway import Leeway, Opening
 from shellgate_policy.decision import Verdict
-from shellgate_policy.rules.builtin import PROJECT_FILE
+from shellgate_policy.locations import PROJECT_FILE
 from shellgate_policy.rules.paths import home, is_within
 from shellgate_policy.settings import SandboxMode
 

@@ -16,9 +16,9 @@ from shellgate_daemon.sandbox.index import Entries
 from shellgate_daemon.sandbox.layouts import Layout
 from shellgate_daemon.sandbox.mounts import is_opened
 from shellgate_daemon.sandbox.neighbours import Watch
-from shellgate_policy.actions import Write
+from shellgate_policy.actions import Opaque, Write
 from shellgate_policy.decision import Layer, Ruling, Verdict
-from shellgate_policy.rules.builtin import PROJECT_FILE
+from shellgate_policy.locations import PROJECT_FILE
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,13 @@ class Sweeper:
         self._timer.cancel()
         if self._round:
             await self._round
-        await self._sweep()
+        try:
+            await self._sweep()
+        except OSError as error:
+            reason = (
+                f"The sandbox could not look for new guarded files ({error.strerror}): look for yourself."
+            )
+            await self._block(Ruling(Opaque(reason), Verdict.DENY, reason, Layer.BUILTIN))
 
     def _tick(self) -> None:
         if self._round is None or self._round.done():
@@ -68,8 +74,9 @@ class Sweeper:
 
     async def _sweep_midway(self) -> None:
         before_looking = await asyncio.to_thread(pulse, self._proc)
-        await self._sweep()
-        self._last_pulse = before_looking
+        with suppress(OSError):  # The next round tries again.
+            await self._sweep()
+            self._last_pulse = before_looking
 
     async def _sweep(self) -> None:
         now = await self._layout.index.current()

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 
 from shellgate_policy.actions import Run
 from shellgate_policy.decision import Layer, Verdict
+from shellgate_policy.locations import PROJECT_FILE
 from shellgate_policy.regexes import regex
 from shellgate_policy.rules.globs import escape
 from shellgate_policy.rules.model import Chain, Document, Finding, Rule
 from shellgate_policy.values import Value
 
-PROJECT_FILE = ".shellgate.yaml"
 _NAME = "built-in"
 
 _SELF_SERVICE = Rule(
@@ -75,7 +75,7 @@ def _judge(arguments: Sequence[Value]) -> Verdict:
         return Verdict.ESCALATE
     if first in _GUARDED and second not in _GUARDED[first]:
         return Verdict.DENY if isinstance(second, str) or not _GUARDED[first] else Verdict.ESCALATE
-    if first in ("run", "mcp", "grep", "fetch"):
+    if first in ("run", "mcp", "grep", "fetch", "shadow"):
         # These start a daemon of their own when they are given a policy.
         if any(isinstance(word, str) and word.startswith("--policy") for word in arguments):
             return Verdict.DENY

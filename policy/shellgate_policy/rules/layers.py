@@ -13,7 +13,7 @@ from shellgate_policy.errors import PolicyError, suggest
 from shellgate_policy.presets import PRESETS, preset_text
 from shellgate_policy.records import record
 from shellgate_policy.rules.anchoring import anchored, folders_down_to
-from shellgate_policy.rules.builtin import PROJECT_FILE, builtin_chain
+from shellgate_policy.rules.builtin import builtin_chain
 from shellgate_policy.rules.combine import combine
 from shellgate_policy.rules.document import Example, parse_document
 from shellgate_policy.rules.examples import check_examples
@@ -39,7 +39,7 @@ class PolicyText(NamedTuple):
 @record
 class Sources:
     user: str | None = None
-    """A file or a preset. None: the user's config file if there is one, else `developer`."""
+    """A file or a preset. None: the user's policy file if there is one, else `developer`."""
     managed: tuple[str | PolicyText, ...] = ()
     """In addition to the machine's own, which nothing switches off."""
     roots: tuple[str, ...] = ()
@@ -129,7 +129,7 @@ class _Loader:
             self.files.append(user_file())
             yield Layer.USER, _located(sources.user)
         for folder in folders:
-            if self._is_there(path := os.path.join(folder, PROJECT_FILE)):
+            if self._is_there(path := os.path.join(folder, locations.PROJECT_FILE)):
                 yield Layer.PROJECT, path
 
     def _is_there(self, path: str) -> bool:

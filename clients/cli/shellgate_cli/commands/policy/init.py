@@ -38,13 +38,15 @@ rules:
 
 @app.command()
 def init(
-    file: Annotated[Path | None, typer.Argument(help="By default, the user's config file.")] = None,
+    file: Annotated[
+        Path | None, typer.Argument(help="By default, the user's: ~/.config/shellgate/policy.yaml.")
+    ] = None,
     preset: Annotated[str, typer.Option(help="The preset to extend.")] = "developer",
     project: Annotated[bool, typer.Option("--project", help="Write .shellgate.yaml here.")] = False,
 ) -> None:
     """Write a policy to start from. It never overwrites one."""
     from shellgate_policy.errors import suggest
-    from shellgate_policy.rules.builtin import PROJECT_FILE
+    from shellgate_policy.locations import PROJECT_FILE
     from shellgate_policy.rules.layers import PRESETS, user_file
 
     if preset not in PRESETS:
