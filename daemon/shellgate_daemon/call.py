@@ -49,5 +49,5 @@ class Call:
             label: str = getattr(self, name)
             if len(label) > limit or "\0" in label:
                 raise InvalidRequestError(
-                    "BAD_LABEL", f"{name} must be at most {limit} characters, with no NUL."
+                    f"BAD_{name.upper()}", f"{name} must be at most {limit} characters, with no NUL."
                 )

@@ -10,6 +10,7 @@ import shellgate
 from shellgate import AsyncClient, Client, RefusedError, ShellgateError
 from shellgate._requests import CheckOptions, ExecuteOptions, FetchOptions, GrepOptions, RecordFilters
 from shellgate.v1 import audit_pb2, exec_pb2, policy_pb2, search_pb2, web_pb2
+from tests.support.programs import require
 from tests.support.waiting import wait_until
 
 
@@ -124,3 +125,18 @@ async def test_async_cancel_kills_the_tree(daemon, sleepers, how):
         await asyncio.wait([task])
         assert task.cancelled() == (how == "task")
         await asyncio.to_thread(sleepers.wait_for, 0)
+
+
+def test_a_bad_field_is_named_in_the_reason(daemon):
+    require("rg")
+    client = daemon.client
+    calls = {
+        "BAD_DESCRIPTION": lambda: client.run("true", description="x" * 2001),
+        "BAD_PATTERN": lambda: client.grep("(", include="*.py").collect(),
+        "BAD_INCLUDE": lambda: client.grep("x", include="{").collect(),
+        "BAD_VERDICT": lambda: client.list_records(verdict="maybe"),
+    }
+    for reason, call in calls.items():
+        with pytest.raises(ShellgateError) as caught:
+            call()
+        assert caught.value.reason == reason

@@ -42,7 +42,7 @@ class Filter:
         for name, value, known in (("kind", self.kind, Kind), ("verdict", self.verdict, Verdict)):
             if value and value not in map(str, known):
                 raise InvalidRequestError(
-                    "BAD_FILTER", f"{name} must be one of {', '.join(map(str, known))}."
+                    f"BAD_{name.upper()}", f"{name} must be one of {', '.join(map(str, known))}."
                 )
 
 

@@ -46,5 +46,5 @@ def _time(request: audit_pb2.ListRecordsRequest, field: Literal["since", "until"
     try:
         moment: datetime = getattr(request, field).ToDatetime(UTC)
     except (ValueError, OverflowError) as error:
-        raise InvalidRequestError("BAD_FILTER", f"{field} is not a valid time: {error}") from error
+        raise InvalidRequestError(f"BAD_{field.upper()}", f"{field} is not a valid time: {error}") from error
     return moment

@@ -224,7 +224,7 @@ class _Run:
             )
         code = os.waitstatus_to_exitcode(ended.wait_status)
         if code == _RIPGREP_ERROR and not self._last_match and not unreadable(self._stderr):
-            raise InvalidRequestError("BAD_PATTERN", complaint(self._stderr))
+            raise Search.refusal(complaint(self._stderr))
         raise PreconditionError(
             "RIPGREP_FAILED",
             f"ripgrep ended early, with status {code}. Check that it is version 13 or later.",

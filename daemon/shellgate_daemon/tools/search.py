@@ -53,6 +53,12 @@ class Search:
             *("--regexp", self.pattern, "--", target),
         ]
 
+    @staticmethod
+    def refusal(complaint: str) -> InvalidRequestError:
+        """For a search that ripgrep would not begin."""
+        is_glob = complaint.startswith("error parsing glob")
+        return InvalidRequestError("BAD_INCLUDE" if is_glob else "BAD_PATTERN", complaint)
+
     def _options(self) -> list[str]:
         wanted = {
             "--ignore-case": self.ignore_case,

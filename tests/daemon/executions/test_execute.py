@@ -266,7 +266,7 @@ class TestRequestId:
         ("true", {"shell": "fish"}, "BAD_SHELL", "fish"),
         (["true"], {"login": True}, "BAD_SHELL", "no shell"),
         ("true", {"encoding": "base64"}, "BAD_ENCODING", "base64"),
-        ("true", {"session_id": "s" * 257}, "BAD_LABEL", "session_id"),
+        ("true", {"session_id": "s" * 257}, "BAD_SESSION_ID", "session_id"),
         ("true", {"sandbox": 99}, "BAD_SANDBOX", "99"),
     ],
 )
