@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import fields
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from shellgate_policy.decision import Verdict
@@ -12,7 +12,7 @@ from shellgate_policy.rules.commands import split_command
 from shellgate_policy.rules.hosts import parse_host
 from shellgate_policy.rules.paths import check_path
 from shellgate_policy.rules.rulebook import EFFECTS
-from shellgate_policy.settings import Limits, SandboxMode
+from shellgate_policy.settings import MIB, ApprovalSettings, Limits, SandboxMode
 from shellgate_policy.yamlfile import Node
 
 VERSION = 1
@@ -27,6 +27,9 @@ class Shape(NamedTuple):
 
     def meaning(self, description: str) -> "Shape":
         return Shape(self.read, {"description": description, **self.schema})
+
+    def by_default(self, value: int | None) -> "Shape":
+        return self if value is None else Shape(self.read, {**self.schema, "default": value})
 
 
 def _text(check: Callable[[str], object] = str) -> Shape:
@@ -63,13 +66,13 @@ def _choice(choices: Mapping[str, object], **aliases: str) -> Shape:
     return Shape(read, {"enum": [*choices, *aliases]})
 
 
-def _number(least: int) -> Shape:
+def _number(least: int, most: int) -> Shape:
     def read(node: Node) -> int:
-        if node.integer() < least:
-            raise node.error(f"this must be at least {least}", "Leave the key out for the default.")
+        if not least <= node.integer() <= most:
+            raise node.error(f"this must be from {least} to {most}", "Leave the key out for the default.")
         return node.integer()
 
-    return Shape(read, {"type": "integer", "minimum": least})
+    return Shape(read, {"type": "integer", "minimum": least, "maximum": most})
 
 
 def _some(item: Shape) -> Shape:
@@ -138,7 +141,37 @@ _RULE = _section(
     required=["decision"],
     oneOf=[{"required": [name]} for name in MATCHERS],
 )
-_MAY_BE_ZERO = ("queued", "fetch_redirects", "kill_grace_ms")
+
+# Half of the wire's 32 bits, since a run's duration is its timeout and its grace together.
+_MAX_NUMBER = 2**31 - 1
+_POSITIVE, _ZERO_OR_MORE = _number(1, _MAX_NUMBER), _number(0, _MAX_NUMBER)
+# The largest that every reader of JSON holds exactly.
+_BYTES = _number(1, 2**53 - 1)
+_LIMITS = {
+    "timeout_ms": _POSITIVE.meaning("The timeout of a command or a search whose request gives none."),
+    "timeout_ceiling_ms": _POSITIVE.meaning(
+        "The longest that a request may ask for, and the longest wait in the queue."
+    ),
+    "background_timeout_ms": _POSITIVE.meaning("Both the default and the ceiling for a background command."),
+    "kill_grace_ms": _ZERO_OR_MORE.meaning("The time between SIGTERM and SIGKILL."),
+    "max_output_bytes": _BYTES.meaning("The cap on each output stream, where a request gives none."),
+    "output_ceiling_bytes": _BYTES.meaning("The largest cap that a request may ask for."),
+    # No request is larger.
+    "script_bytes": _number(1, 16 * MIB).meaning("The largest command."),
+    "running": _POSITIVE.meaning("How many commands and searches run at once."),
+    "queued": _ZERO_OR_MORE.meaning("How many more wait for their turn."),
+    "memory_bytes": _BYTES.meaning("The resident memory of a command's whole tree."),
+    "cpu_seconds": _POSITIVE.meaning("The CPU time of a command's whole tree."),
+    "file_size_bytes": _BYTES.meaning("The largest file that a command may write."),
+    "open_files": _POSITIVE.meaning("How many files each process may have open."),
+    "grep_matches": _POSITIVE.meaning("The most matches of a search. A request can only lower it."),
+    # A line must fit in one message.
+    "grep_line_chars": _number(1, 500_000).meaning("Where a line of a search's result is cut."),
+    "fetch_bytes": _BYTES.meaning("The largest body of a fetch, both as sent and decompressed."),
+    "fetch_timeout_ms": _POSITIVE.meaning("The timeout of a fetch whose request gives none."),
+    "fetch_timeout_ceiling_ms": _POSITIVE.meaning("The longest that a fetch may ask for."),
+    "fetch_redirects": _ZERO_OR_MORE.meaning("How many redirects a fetch follows."),
+}
 
 SETTINGS = {
     "env": _section(
@@ -152,10 +185,14 @@ SETTINGS = {
             ),
         }
     ),
-    "limits": _section({each.name: _number(int(each.name not in _MAY_BE_ZERO)) for each in fields(Limits)}),
+    "limits": _section(
+        {key: _LIMITS[key].by_default(value) for key, value in asdict(Limits()).items()}
+    ).meaning("Raising a default raises its ceiling with it, unless the ceiling is set too."),
     "approvals": _section(
         {
-            "timeout_ms": _number(1).meaning("How long a request waits before it is refused."),
+            "timeout_ms": _POSITIVE.by_default(ApprovalSettings().timeout_ms).meaning(
+                "How long a request waits before it is refused."
+            ),
             "separate_approver": _SWITCH.meaning("Whoever asked may not be the one who approves."),
         }
     ),

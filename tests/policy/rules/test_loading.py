@@ -46,6 +46,8 @@ def test_encodings_and_spellings(project, encoding):
         ("default: alow", (2, 10), "Did you mean `allow`?"),
         ("extends: develper", (2, 10), "Did you mean `developer`?"),
         ("limits: {timeout_ms: 5s}", (2, 22), "whole number"),
+        ("limits: {background_timeout_ms: 5184000000}", (2, 33), "from 1 to 2147483647"),
+        ("approvals: {timeout_ms: 999999999999999999}", (2, 25), "from 1 to 2147483647"),
         ("rules:\n\t- a", (3, 1), "not tabs"),
         ("---\nrules: []", (3, 1), "second YAML document"),
         ("rules:\n- read: *.pem", (3, 10), "quotes"),
@@ -130,3 +132,4 @@ def test_the_schema_agrees_with_the_loader(project):
         validator.validate(yaml.safe_load(project.load(preset).layers[0].documents[0].text))
     assert not validator.is_valid({"version": 1, "rules": [{"decision": "deny"}]})
     assert not validator.is_valid({"version": 1, "limits": {"timeout": 1}})
+    assert not validator.is_valid({"version": 1, "limits": {"timeout_ms": 2**32}})
