@@ -25,7 +25,7 @@ class Config:
     """Those of the further workspaces, where their clients look."""
     config_file: str | None = None
     policy: str | None = None
-    managed_policy: str | None = None
+    managed_policies: tuple[str, ...] = ()
     subscription: str | None = None
     state_dir: str = field(default_factory=state_folder)
     listen: Endpoint | None = None

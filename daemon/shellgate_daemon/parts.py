@@ -132,8 +132,7 @@ async def _start_feeds(config: Config, audit: AuditLog) -> list[Feed]:
 
 
 def _sources(config: Config, workspaces: Workspaces) -> Sources:
-    managed = (config.managed_policy,) if config.managed_policy else ()
-    return Sources(config.policy, managed, workspaces.roots, config.protected)
+    return Sources(config.policy, config.managed_policies, workspaces.roots, config.protected)
 
 
 @asynccontextmanager

@@ -146,12 +146,14 @@ def _load(sources: Sources, workspace: str, files: list[str]) -> tuple[Policy | 
 def _may_stay(known: InForce, sources: Sources, stamps: _Stamps) -> bool:
     """Not if it holds back a sound managed change, or a user could dodge them all by breaking a file.
 
-    The machine's own file is tried alone too, since `--managed-policy` may name a file of the user's.
+    Each is tried without the others, since a `--managed-policy` may name a file of the user's.
     """
     managed = [chain for chain in known.policy.layers if chain.layer == Layer.MANAGED]
-    machines = [chain for chain in managed if chain.documents[0].name == MANAGED_FILE]
-    for chains, further in ((machines, ()), (managed, sources.managed)):
-        documents = [document for chain in chains for document in chain.documents]
+    for further in ((), *((source,) for source in sources.managed)):
+        names = {MANAGED_FILE, *(each if isinstance(each, str) else each.name for each in further)}
+        documents = [
+            each for chain in managed if chain.documents[0].name in names for each in chain.documents
+        ]
         files = [MANAGED_FILE, *(path for each in documents for path in (each.name, *each.catalogs))]
         if any(stamps.get(file) != known.stamps.get(file) for file in files):
             with suppress(PolicyError):

@@ -35,7 +35,7 @@ async def test_the_machines_bundle_can_make_the_sandbox_needed(monkeypatch, tmp_
     monkeypatch.setattr(managed, "machine_bundles", lambda: (bundle,))
     monkeypatch.chdir(tmp_path)
     needed = set()
-    assert "bundle:fleet:1" in await doctor._policy("developer", needed)
+    assert "bundle:fleet:1" in await doctor._policy("developer", None, needed)
     assert needed == {"sandbox"}
 
 
@@ -43,3 +43,9 @@ def test_a_bad_policy_and_state_folder_are_named(home):
     policy = home.write_policy("version: 1\nrulez: []\n")
     code, failed = examine(home, "--policy", policy, "--state-dir", f"{policy}/state")
     assert code == 1 and "rulez" in failed["policy"] and "Not a directory" in failed["state folder"]
+
+
+def test_every_managed_policy_is_read(home):
+    broken = home.write_policy("version: 1\nrulez: []\n")
+    code, failed = examine(home, "--managed-policy", broken, "--managed-policy", "readonly")
+    assert code == 1 and "rulez" in failed["policy"]

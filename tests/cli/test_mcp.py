@@ -216,4 +216,4 @@ def test_it_says_why_it_cannot_start(home):
         assert "--workspace" in home.shellgate("mcp", cwd=folder).stderr
     (home.path / "mcp.py").write_text("raise ImportError('absent')")
     result = home.shellgate("mcp", env={"PYTHONPATH": str(home.path)})
-    assert (result.returncode, result.stdout, "shellgate[mcp]" in result.stderr) == (2, "", True)
+    assert (result.returncode, result.stdout, ".[mcp]" in result.stderr) == (2, "", True)

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import yaml
 from typer.testing import CliRunner
 
 from shellgate_cli.app import build_app
@@ -29,6 +30,20 @@ def test_init_writes_policies_that_are_then_in_force(project):
     shown = policy("show").stdout
     assert "user layer, extended: developer" in shown
     assert "sandbox.mode: workspace" in shown
+
+
+@pytest.mark.parametrize("settings", [{}, {"env": {"set": {"A": "b: c"}, "pass": "*_ID"}}])
+def test_the_settings_that_show_prints_are_a_policy(project, settings):
+    def in_force(content):
+        return (
+            policy("show", project.write("p.yaml", content)).stdout.partition("in force")[2].splitlines()[1:]
+        )
+
+    shown, copy = in_force(settings), {}
+    for key, value in yaml.safe_load("\n".join(line.lstrip("# ") for line in shown)).items():
+        section, _, name = key.rpartition(".")
+        (copy.setdefault(section, {}) if section else copy)[name] = value
+    assert in_force(copy) == shown != []
 
 
 def test_init_never_overwrites(project):

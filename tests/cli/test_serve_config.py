@@ -68,7 +68,7 @@ def test_a_mistake_is_given_its_line_and_column(tmp_path, text, message):
     file = tmp_path / "serve.yaml"
     file.write_text(text)
     result = CliRunner().invoke(app, ["--config", str(file)])
-    assert result.exit_code == 1
+    assert result.exit_code == 2
     assert f"{file}:{message}" in result.stderr
 
 

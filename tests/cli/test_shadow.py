@@ -29,7 +29,7 @@ def test_diff_then_apply(home, shadow_id):
 def test_discard(home, shadow_id):
     assert home.shellgate("shadow", "discard", shadow_id).returncode == 0
     done = home.shellgate("shadow", "diff", shadow_id)
-    assert (done.returncode, "no shadow" in done.stderr, list(home.workspace.iterdir())) == (125, True, [])
+    assert (done.returncode, "no shadow" in done.stderr, list(home.workspace.iterdir())) == (2, True, [])
 
 
 def test_an_escalation_is_asked_at_a_terminal_and_refused_elsewhere(home, shadow_id):

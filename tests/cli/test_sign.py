@@ -67,6 +67,6 @@ def test_a_policy_that_is_broken_or_needs_local_files_is_not_signed(tmp_path, li
     Path("catalog.yaml").write_text("version: 1\nprograms: {}\n")
     Path("bad.yaml").write_text(f"version: 1\n{line}\n".replace("{folder}", str(tmp_path)))
     result = policy("sign", "bad.yaml", "--key=key", "-o", "out")
-    assert result.exit_code == 1
+    assert result.exit_code == 2
     assert cause in result.stderr
     assert not Path("out").exists()

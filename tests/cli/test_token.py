@@ -48,7 +48,7 @@ def test_without_the_audit_log_a_token_can_be_revoked_but_not_created(token, tmp
     token("create", "ci")
     (tmp_path / "audit.db").write_text("damaged" * 100)
     created, revoked = token("create", "new"), token("revoke", "ci")
-    assert (created.exit_code, created.stdout, revoked.exit_code) == (1, "", 1)
+    assert (created.exit_code, created.stdout, revoked.exit_code) == (2, "", 2)
     assert "is revoked, but with no record" in revoked.stderr
     assert not Tokens(str(tmp_path)).all()
 

@@ -14,9 +14,11 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from shellgate import ShellgateError, default_address
 from shellgate.v1.events_pb2 import VERDICT_ALLOW, VERDICT_DENY
 from shellgate_policy.locations import runtime_folder
+from shellgate_policy.rules.format import json_schema
 from tests.support.daemon import ALLOW_ALL, Daemon
 from tests.support.programs import require
-from tests.support.waiting import wait_until
+from tests.support.waiting import next_event, wait_until
+from tests.support.website import Website, answer
 
 NO_LS = {**ALLOW_ALL, "rules": [{"decision": "deny", "command": "ls"}]}
 
@@ -51,7 +53,7 @@ def test_the_sdk_looks_in_the_folder_that_the_policy_protects(monkeypatch, runti
 
 def test_a_second_daemon_is_refused(daemon):
     second = daemon.home.shellgate("serve")
-    assert (second.returncode, "already serving" in second.stderr) == (1, True)
+    assert (second.returncode, "already serving" in second.stderr) == (2, True)
     assert daemon.client.run("true").exit_code == 0
 
 
@@ -77,7 +79,7 @@ def test_what_is_not_ours_at_the_socket_s_path_is_left_alone(home):
 
 def test_a_broken_policy_stops_the_start(home):
     done = home.shellgate("serve", "--policy", home.write_policy("version: 1\ndefualt: allow"))
-    assert (done.returncode, "policy.yaml:2:1" in done.stderr) == (1, True)
+    assert (done.returncode, "policy.yaml:2:1" in done.stderr) == (2, True)
 
 
 def test_a_change_holds_at_once_and_a_broken_file_keeps_the_last_good_policy(daemon):
@@ -104,3 +106,48 @@ def test_each_served_workspace_finds_the_daemon(home):
     second.mkdir()
     with Daemon(NO_LS, "--workspace", home.workspace, "--workspace", second, home=home):
         assert home.shellgate("run", "ls", cwd=second).returncode == 126
+
+
+def denying(home, program):
+    file = home.path / f"no-{program}.yaml"
+    file.write_text(json.dumps({"version": 1, "rules": [{"decision": "deny", "command": program}]}))
+    return file
+
+
+@pytest.mark.parametrize("in_config", [False, True])
+def test_every_managed_policy_holds(home, in_config):
+    files = [str(denying(home, program)) for program in ("ls", "wc")]
+    (config := home.path / "serve.yaml").write_text(json.dumps({"version": 1, "managed_policy": files}))
+    flags = ["--config", config] if in_config else [f"--managed-policy={file}" for file in files]
+    with Daemon(ALLOW_ALL, *flags, home=home) as daemon:
+        assert [daemon.client.check(program).verdict for program in ("ls", "wc")] == [VERDICT_DENY] * 2
+
+
+def test_breaking_one_managed_policy_holds_back_no_change_to_another(home):
+    first, second = denying(home, "ls"), denying(home, "wc")
+    with Daemon(ALLOW_ALL, "--managed-policy", first, "--managed-policy", second, home=home) as daemon:
+        first.write_text("rules: [")
+        assert daemon.client.check("ls").verdict == VERDICT_DENY
+        denying(home, "pwd").replace(second)
+        with pytest.raises(ShellgateError, match="cannot be loaded"):
+            daemon.client.check("pwd")
+
+
+def test_the_largest_numbers_that_a_policy_takes_work(daemon):
+    require("rg")
+    sections = {name: json_schema()["properties"][name]["properties"] for name in ("limits", "approvals")}
+    largest = {
+        name: {key: shape["maximum"] for key, shape in keys.items() if "maximum" in shape}
+        for name, keys in sections.items()
+    }
+    daemon.set_policy(ALLOW_ALL | largest | {"rules": [{"decision": "escalate", "host": "127.0.0.1"}]})
+    client = daemon.client
+    assert client.get_policy().reload_error == ""
+    assert client.run("printf %0600000d 0 > zeros").exit_code == 0
+    assert client.cancel(client.start("sleep 60")).exited.cancelled
+    assert client.list_executions()
+    assert len(client.grep("^0").collect().matches[0].line) == largest["limits"]["grep_line_chars"]
+    with Website() as site, client.fetch(site.serve(answer("A page."))) as events:
+        pending = next_event(events, "approval_pending").approval_pending
+        client.resolve_approval(pending.approval_id, approve=True)
+        assert events.collect().text == "A page."

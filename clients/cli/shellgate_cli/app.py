@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from shellgate_cli.command import Command
+
 SUBCOMMANDS = (
     "run", "check", "serve", "approve", "grants", "ps", "attach", "kill", "grep", "fetch",
     "shadow", "audit", "policy", "token", "hook", "mcp", "doctor",
@@ -20,7 +22,16 @@ def build_app(wanted: Sequence[str]) -> typer.Typer:
         return app
     for name in [name for name in wanted if name in SUBCOMMANDS] or SUBCOMMANDS:
         app.add_typer(import_module(f"shellgate_cli.commands.{name}").app)
+    _adopt(app)
     return app
+
+
+def _adopt(app: typer.Typer) -> None:
+    for command in app.registered_commands:
+        command.cls = Command
+    for group in app.registered_groups:
+        if group.typer_instance:
+            _adopt(group.typer_instance)
 
 
 def _print_version(wanted: bool) -> None:

@@ -32,7 +32,7 @@ def read_defaults(context: typer.Context, own: typer.CallbackParam, path: str | 
         entries = read_versioned(path, _FORMAT_VERSION, options)
         context.default_map = {key: _value(context, options[key], node) for key, node in entries.items()}
     except PolicyError as error:
-        fail(str(error), 1)
+        fail(str(error))
     return path
 
 

@@ -44,7 +44,7 @@ class Connection(NamedTuple):
     """The daemon ends with this process."""
 
 
-def run_client(work: Coroutine[Any, Any, T], fault_code: int = 1, refused_code: int = 1) -> T:
+def run_client(work: Coroutine[Any, Any, T], fault_code: int = 2, refused_code: int = 2) -> T:
     """Runs a subcommand's work, turning an error into a message and an exit code."""
     from shellgate import RefusedError, ShellgateError
 

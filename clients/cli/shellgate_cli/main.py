@@ -8,12 +8,18 @@ def main() -> None:
     if sys.argv[1:3] == ["hook", "claude-code"] and sys.argv[3:] != ["--help"]:
         _hook(sys.argv[3:])
     if sys.platform == "win32":
-        sys.exit("shellgate needs Linux or macOS. On Windows, run it in WSL.")
+        print("shellgate needs Linux or macOS. On Windows, run it in WSL.", file=sys.stderr)
+        sys.exit(2)
     # gRPC's fork handlers can crash a child between fork and exec, and are read at import.
     os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
     from shellgate_cli.app import build_app
 
-    build_app(sys.argv[1:2] or _being_completed())(prog_name="shellgate")
+    try:
+        build_app(sys.argv[1:2] or _being_completed())(prog_name="shellgate")
+    except Exception:
+        # Python would exit with 1, which is an answer.
+        sys.excepthook(*sys.exc_info())
+        sys.exit(2)
 
 
 def _being_completed() -> list[str]:

@@ -10,22 +10,25 @@ from shellgate_cli.project import project_root
 from shellgate_cli.terminal import fail, note
 
 if TYPE_CHECKING:
-    from shellgate_policy.rules.layers import Policy
+    from shellgate_policy.rules.layers import Policy, Sources
 
 PolicyOption = Annotated[
     str | None,
     typer.Option(
         "--policy",
         metavar="FILE|PRESET",
-        help="The user's policy. By default the config file, else developer.",
+        help="The user's policy. By default ~/.config/shellgate/policy.yaml, else developer.",
     ),
 ]
 ManagedOption = Annotated[
     list[str] | None,
-    typer.Option("--managed-policy", metavar="FILE", help="A further policy that can only tighten."),
+    typer.Option(
+        "--managed-policy", metavar="FILE", help="A further policy that can only tighten; repeatable."
+    ),
 ]
 WorkspaceOption = Annotated[
-    Path | None, typer.Option("--workspace", metavar="DIR", help="By default, the current folder.")
+    Path | None,
+    typer.Option("--workspace", metavar="DIR", help="By default, the repository around this folder."),
 ]
 
 
@@ -44,14 +47,21 @@ def place_of(option: Path | None) -> tuple[str, str]:
     return folder if option else project_root(folder), folder
 
 
+def sources_of(policy: str | None, managed: list[str] | None) -> "Sources":
+    """With the machine's bundle. Raises PolicyError."""
+    from shellgate_daemon.fleet.managed import machine_bundles
+    from shellgate_policy.rules.layers import Sources
+
+    return Sources(policy, (*(managed or ()), *machine_bundles()))
+
+
 def load(policy: str | None, managed: list[str] | None, workspace: str) -> "Policy":
     """With the machine's own managed layer. What a file says in vain goes to stderr."""
-    from shellgate_daemon.fleet.managed import machine_bundles
     from shellgate_policy.errors import PolicyError
-    from shellgate_policy.rules.layers import Sources, load_policy
+    from shellgate_policy.rules.layers import load_policy
 
     try:
-        loaded = load_policy(Sources(policy, (*(managed or ()), *machine_bundles())), workspace)
+        loaded = load_policy(sources_of(policy, managed), workspace)
     except PolicyError as error:
         fail(str(error))
     for warning in loaded.warnings:

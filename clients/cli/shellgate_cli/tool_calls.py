@@ -1,6 +1,5 @@
-"""What `grep` and `fetch` share: their options, and following a call through the gate."""
+"""What `run`, `grep` and `fetch` share: their options, and following a call through the gate."""
 
-import signal
 import sys
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
@@ -20,11 +19,7 @@ SessionId = Annotated[str, typer.Option(metavar="ID", help="The session, for gra
 
 
 def exit_with(work: Coroutine[Any, Any, int]) -> NoReturn:
-    try:
-        sys.exit(run_client(work, OWN_FAULT, REFUSED))
-    except BrokenPipeError:
-        sys.stdout = None  # Or Python would complain of the pipe again as it exits.
-        sys.exit(128 + signal.SIGPIPE)
+    sys.exit(run_client(work, OWN_FAULT, REFUSED))
 
 
 async def follow(

@@ -14,7 +14,7 @@ from shellgate._errors import ShellgateError
 StrPath: TypeAlias = str | os.PathLike[str]
 
 CHANNEL_OPTIONS = [
-    # Replies such as a list of approvals can pass the 4 MiB that gRPC accepts by default.
+    # Events fit gRPC's default of 4 MiB, but a policy's files together may not.
     ("grpc.max_receive_message_length", -1),
     # A restarted daemon is found again within a second, and by a new client at once.
     ("grpc.max_reconnect_backoff_ms", 1000),
@@ -34,6 +34,11 @@ class Credentials(TypedDict, total=False):
 def default_address(workspace: StrPath) -> str:
     """The address that `shellgate serve` takes for this workspace when it is given no socket."""
     return "unix://" + quote(_default_socket(Path(workspace).resolve()))
+
+
+def socket_path(address: str) -> str:
+    """Of a `unix://` address."""
+    return unquote(address.removeprefix("unix://"))
 
 
 def resolve_address(address: StrPath | None) -> str:
@@ -77,7 +82,7 @@ def _default_socket(workspace: Path) -> str:
 
 def _is_our_daemon(address: str) -> bool:
     """Another user could have planted a socket in /tmp, and a killed daemon leaves its own behind."""
-    path = unquote(address.removeprefix("unix://"))
+    path = socket_path(address)
     try:
         if os.lstat(path).st_uid != os.geteuid():
             return False

@@ -133,7 +133,7 @@ def test_a_state_folder_that_cannot_be_written_stops_the_start():
         home.state_dir.mkdir(0o500)
         for command in (["serve"], ["token", "create", "ci"]):
             result = home.shellgate(*command, "--state-dir", home.state_dir)
-            assert (result.returncode, result.stdout) == (1, "")
+            assert (result.returncode, result.stdout) == (2, "")
             assert str(home.state_dir) in result.stderr
             assert "Traceback" not in result.stderr
     finally:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 
 from shellgate_cli.connection import Json, connect
+from shellgate_cli.policy_options import ManagedOption, PolicyOption, sources_of
 from shellgate_cli.project import project_root
 from shellgate_cli.terminal import print_table
 
@@ -35,7 +36,8 @@ class _FailedError(Exception):
 
 @app.command()
 def doctor(
-    policy: Annotated[str | None, typer.Option(metavar="FILE|PRESET", help="By default, yours.")] = None,
+    policy: PolicyOption = None,
+    managed: ManagedOption = None,
     state_dir: Annotated[str | None, typer.Option(metavar="DIR", help="As for `serve`.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -48,7 +50,7 @@ def doctor(
 
     logs.configure("error")
     needed = {"policy", "state folder", "daemon", "shell", "kill method"}
-    findings = asyncio.run(_examine(policy, os.path.abspath(state_dir or state_folder()), needed))
+    findings = asyncio.run(_examine(policy, managed, os.path.abspath(state_dir or state_folder()), needed))
     if as_json:
         for finding in findings:
             print(json.dumps(finding._asdict() | {"needed": finding.check in needed}))
@@ -60,7 +62,9 @@ def doctor(
     sys.exit(any(not finding.ok and finding.check in needed for finding in findings))
 
 
-async def _examine(policy: str | None, state_dir: str, needed: set[str]) -> list[Finding]:
+async def _examine(
+    policy: str | None, managed: list[str] | None, state_dir: str, needed: set[str]
+) -> list[Finding]:
     with ExitStack() as stack:
         scratch = trial_state = os.path.realpath(stack.enter_context(tempfile.TemporaryDirectory()))
 
@@ -72,7 +76,7 @@ async def _examine(policy: str | None, state_dir: str, needed: set[str]) -> list
             return state_dir
 
         return [
-            await _try("policy", lambda: _policy(policy, needed)),
+            await _try("policy", lambda: _policy(policy, managed, needed)),
             await _try("state folder", state_folder),
             *await _try_commands(scratch, os.path.join(trial_state, "state")),
             await _try("exec gate", _exec_gate),
@@ -114,12 +118,11 @@ async def _try_commands(scratch: str, state_dir: str) -> list[Finding]:
         return [Finding("daemon", False, str(error))]
 
 
-async def _policy(name: str | None, needed: set[str]) -> str:
-    from shellgate_daemon.fleet.managed import machine_bundles
-    from shellgate_policy.rules.layers import Sources, load_policy
+async def _policy(name: str | None, managed: list[str] | None, needed: set[str]) -> str:
+    from shellgate_policy.rules.layers import load_policy
 
-    bundles = await asyncio.to_thread(machine_bundles)
-    policy = load_policy(Sources(name, bundles), project_root(os.getcwd()))
+    sources = await asyncio.to_thread(sources_of, name, managed)
+    policy = load_policy(sources, project_root(os.getcwd()))
     needed.update(["sandbox"] * bool(policy.settings.sandbox.mode), ["exec gate"] * policy.settings.exec_gate)
     layers = ", ".join(f"{chain.layer}: {chain.documents[0].name}" for chain in policy.layers)
     return ". ".join([layers, *policy.warnings])

@@ -12,7 +12,7 @@ app = typer.Typer(name="grants", help="List and revoke lasting approvals.", no_a
 
 @app.command("list")
 def list_grants(address: Address = None, as_json: Json = False) -> None:
-    """List what earlier approvals still allow in this workspace."""
+    """List what earlier approvals still allow in the workspaces that the daemon serves."""
 
     async def show() -> None:
         from shellgate_cli.json_lines import print_message

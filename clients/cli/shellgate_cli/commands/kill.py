@@ -22,4 +22,4 @@ def kill(
             return (await client.cancel(execution_id)).exited.surviving_descendants
 
     if survivors := run_client(cancel()):
-        fail(f"{survivors} of its processes could not be killed.", 1)
+        fail(f"{survivors} of its processes could not be killed.")

@@ -23,6 +23,6 @@ def mcp(address: Address = None, policy: PolicyName = None, workspace: Workspace
     try:
         from shellgate_cli.mcp_server.server import serve
     except ImportError as error:
-        fail(f"this needs the `mcp` extra: pip install 'shellgate[mcp]' ({error})")
+        fail(f"this needs the `mcp` extra: in the clone, run pip install '.[mcp]' ({error})")
     os.chdir(folder)
     run_client(serve(address, policy, folder if workspace else ""))

@@ -6,20 +6,11 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from shellgate_cli.connection import (
-    OWN_FAULT,
-    REFUSED,
-    Address,
-    Json,
-    PolicyName,
-    connect_or_serve,
-    run_client,
-)
+from shellgate_cli.connection import OWN_FAULT, Address, Json, PolicyName, connect_or_serve
 from shellgate_cli.terminal import fail, note
+from shellgate_cli.tool_calls import SessionId, Timeout, exit_with
 
 app = typer.Typer()
-
-_MAX_TIMEOUT_SECONDS = 4_000_000
 
 
 @app.command()
@@ -34,12 +25,7 @@ def run(
             metavar="DIR", help="By default this folder if the daemon serves it, else its workspace."
         ),
     ] = "",
-    timeout: Annotated[
-        float | None,
-        typer.Option(
-            metavar="SECONDS", min=0.001, max=_MAX_TIMEOUT_SECONDS, help="By default, the policy's."
-        ),
-    ] = None,
+    timeout: Timeout = None,
     env: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Set a variable.")] = None,
     shell: Annotated[Literal["bash", "sh", "zsh"], typer.Option(help="The shell.")] = "bash",
     login: Annotated[bool, typer.Option("--login", help="Start a login shell.")] = False,
@@ -58,9 +44,7 @@ def run(
         typer.Option(help="Confine it at least this much."),
     ] = None,
     shadow_id: Annotated[str, typer.Option(metavar="ID", help="Go on in an existing shadow.")] = "",
-    session_id: Annotated[
-        str, typer.Option(metavar="ID", help="The session, for grants and the audit log.")
-    ] = "",
+    session_id: SessionId = "",
 ) -> None:
     """Run a command under the policy, and stream its output.
 
@@ -81,7 +65,7 @@ def run(
         "shadow_id": shadow_id,
         "session_id": session_id,
     }
-    sys.exit(run_client(_run(address, policy, command, options, as_json), OWN_FAULT, REFUSED))
+    exit_with(_run(address, policy, command, options, as_json))
 
 
 def _variable(setting: str) -> tuple[str, str]:

@@ -8,7 +8,6 @@ import signal
 import socket as sockets
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any, Literal
-from urllib.parse import unquote
 
 import typer
 
@@ -75,7 +74,9 @@ def serve(
         str | None,
         typer.Option(metavar="FILE|PRESET", help="By default the user's policy file, else `developer`."),
     ] = None,
-    managed_policy: Annotated[str | None, _path("FILE", "A layer that only tightens.")] = None,
+    managed_policy: Annotated[
+        list[str] | None, _path("FILE", "A layer that only tightens; repeatable.")
+    ] = None,
     subscription: Annotated[
         str | None, _path("FILE", "Names a signed bundle to follow, besides the machine's own.")
     ] = None,
@@ -116,24 +117,22 @@ def serve(
     """Run the daemon until SIGTERM or Ctrl-C."""
     import uvloop
 
-    from shellgate import default_address
+    from shellgate._address import default_address, socket_path
     from shellgate_daemon import logs
     from shellgate_daemon.audit.retention import Retention
     from shellgate_daemon.config import BEST_KILL_METHOD, Config
 
     logs.configure(log_level)
     workspaces = tuple(workspace or [os.getcwd()])
-    sockets = (
-        [socket] if socket else [unquote(default_address(w).removeprefix("unix://")) for w in workspaces]
-    )
+    first, *others = [socket] if socket else [socket_path(default_address(each)) for each in workspaces]
     try:
         settings = Config(
             workspaces=workspaces,
-            socket=sockets[0],
-            other_sockets=tuple(sockets[1:]),
+            socket=first,
+            other_sockets=tuple(others),
             config_file=config,
             policy=policy,
-            managed_policy=managed_policy,
+            managed_policies=tuple(managed_policy or ()),
             subscription=subscription,
             state_dir=state_dir or state_folder(),
             listen=listen,
@@ -150,7 +149,7 @@ def serve(
         )
         uvloop.run(_serve(settings))
     except StartupError as error:
-        fail(str(error), 1)
+        fail(str(error))
 
 
 async def _serve(config: "Config") -> None:

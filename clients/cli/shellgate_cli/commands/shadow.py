@@ -49,7 +49,7 @@ def diff(
         else:
             _print_diff(found, names)
 
-    run_client(show(), OWN_FAULT, REFUSED)
+    run_client(show())
 
 
 @app.command()
@@ -80,7 +80,7 @@ def discard(shadow_id: ShadowId, address: Address = None, policy: PolicyName = N
         async with connect_or_serve(address, policy) as connection:
             await connection.client.discard(shadow_id)
 
-    run_client(send(), OWN_FAULT, REFUSED)
+    run_client(send())
 
 
 async def _apply(client: "AsyncClient", shadow_id: str, *, can_wait: bool) -> "list[Change]":

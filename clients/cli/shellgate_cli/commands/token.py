@@ -75,7 +75,7 @@ def _tokens(state_dir: str) -> Iterator[Tokens]:
     try:
         yield Tokens(state_dir)
     except DaemonError as error:
-        fail(str(error), 1)
+        fail(str(error))
 
 
 def _row(name: str, roles: list[Role], created: str, expires: str | None, expired: bool) -> tuple[str, ...]:

@@ -3,9 +3,9 @@
 import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from urllib.parse import unquote
 
 from shellgate import AsyncClient, ShellgateError, default_address
+from shellgate._address import socket_path
 from shellgate_cli.connection import Connection, connect_if_served, connect_or_serve, own_daemon
 from shellgate_daemon.files import locked
 
@@ -27,7 +27,7 @@ async def backend(address: str | None, policy: str | None, workspace: str) -> As
 async def _lasting_daemon() -> AsyncClient | None:
     """Not that of another server, which has that server's policy and ends when its host leaves."""
     if client := connect_if_served():
-        with suppress(BlockingIOError), locked(_socket_of(client.address) + _MARK, wait=False):
+        with suppress(BlockingIOError), locked(socket_path(client.address) + _MARK, wait=False):
             return client
         await client.close()
     return None
@@ -35,7 +35,7 @@ async def _lasting_daemon() -> AsyncClient | None:
 
 async def _serve(stack: AsyncExitStack, workspace: str, policy: str | None) -> Connection:
     """On the workspace's own socket if that is free, since `shellgate approve` looks there."""
-    usual = _socket_of(default_address(workspace))
+    usual = socket_path(default_address(workspace))
     # Any other cause than a taken socket comes up again below.
     with suppress(ShellgateError, OSError):
         async with AsyncExitStack() as attempt:
@@ -45,7 +45,3 @@ async def _serve(stack: AsyncExitStack, workspace: str, policy: str | None) -> C
             stack.push_async_exit(attempt.pop_all())
             return connection
     return await stack.enter_async_context(own_daemon(workspace, policy))
-
-
-def _socket_of(address: str) -> str:
-    return unquote(address.removeprefix("unix://"))

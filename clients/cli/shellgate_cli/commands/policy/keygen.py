@@ -29,5 +29,5 @@ def keygen(
     try:
         print(keys.public_text(keys.generate(key_file, passphrase()).public_key()))
     except PolicyError as error:
-        fail(str(error), 1)
+        fail(str(error))
     note(f"List this line under `keys` in each machine's subscription. Keep {key_file} off those machines.")

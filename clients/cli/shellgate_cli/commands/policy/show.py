@@ -1,5 +1,6 @@
 """`shellgate policy show`: the layers in force, and the settings that they add up to."""
 
+import json
 from typing import Annotated, Any
 
 import typer
@@ -11,7 +12,7 @@ from shellgate_cli.policy_options import (
     load,
     place_of,
 )
-from shellgate_cli.terminal import visible
+from shellgate_cli.terminal import fail, visible
 
 app = typer.Typer()
 
@@ -26,6 +27,8 @@ def show(
     """Print each layer's files, then the settings in force."""
     from shellgate_policy.rules.combine import flattened
 
+    if name and policy:
+        fail("name the policy once: as the argument, or with --policy")
     loaded = load(name or policy, managed, place_of(workspace)[0])
     for chain in loaded.layers:
         for index, document in enumerate(chain.documents):
@@ -33,10 +36,10 @@ def show(
             typer.echo(visible("\n".join(document.text.splitlines()), keep="\n\t") + "\n")
     typer.echo(f"# Settings in force, at revision {loaded.revision}:")
     for key, value in flattened(loaded.settings).items():
-        typer.echo(visible(f"#   {key}: {_spelled(value)}"))
+        if value is not None:
+            typer.echo(visible(f"#   {key}: {_spelled(value)}"))
 
 
 def _spelled(value: Any) -> str:
-    if isinstance(value, tuple | dict):
-        return f"[{', '.join(value)}]"
-    return str(getattr(value, "name", value)).lower().replace("_", "-")
+    """As a policy would have it."""
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, bool | tuple | dict) else str(value)

@@ -47,7 +47,7 @@ def sign(
         validate(PolicyText(policy, text))
         signers = [keys.load_private(file, passphrase()) for file in key]
     except PolicyError as error:
-        fail(str(error), 1)
+        fail(str(error))
     now = datetime.now(UTC)
     content = bundle.Bundle(name, revision or int(now.timestamp()), now, text)
     _write(bundle.sign(content, signers), output)
@@ -62,4 +62,4 @@ def _write(data: bytes, output: str | None) -> None:
             sys.stdout.buffer.write(data)
             sys.stdout.buffer.flush()
     except OSError as error:
-        fail(f"Cannot write {output or 'the bundle'}: {error.strerror}.", 1)
+        fail(f"Cannot write {output or 'the bundle'}: {error.strerror}.")

@@ -24,7 +24,7 @@ def validate(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Check policy files, their catalogs and their examples. Exits 2 if one is wrong."""
-    sources: list[str | None] = [*files] if files else [policy]
+    sources: list[str | None] = [*files, *filter(None, [policy])] if files else [policy]
     for source in sources:
         loaded = load(source, managed, place_of(workspace)[0])
         for chain in loaded.layers:
