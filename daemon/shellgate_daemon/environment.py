@@ -25,6 +25,7 @@ _STANDARD_PATH = "/usr/local/bin:/usr/bin:/bin"
 
 
 def base_environment(settings: EnvSettings) -> dict[str, str]:
+    """Also what `check` and `policy diff` decide with, so that they agree with the daemon."""
     environ = inherited(os.environ, settings) | _UNATTENDED
     # With `.` on the path, as in bash's own default, `ls` could be any file in the working directory.
     environ["PATH"] = ":".join(filter(os.path.isabs, environ.get("PATH", "").split(":"))) or _STANDARD_PATH

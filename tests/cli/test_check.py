@@ -88,3 +88,14 @@ def test_a_batch_answers_each_line_before_the_next_is_sent(project):
         for command, verdict in (("ls", "allow"), ("cat .env", "deny")):
             batch.stdin.write(json.dumps({"command": command}).encode() + b"\n")
             assert json.loads(batch.stdout.readline())["verdict"] == verdict
+
+
+def test_it_decides_with_the_daemons_environment(daemon):
+    daemon.set_policy({"extends": "developer"})
+    command = "git log | $PAGER"
+    done = daemon.home.shellgate(
+        "check", "--json", "--policy", daemon.home.policy_file, command, env={"PAGER": "vi"}
+    )
+    subjects = [action["subject"] for action in json.loads(done.stdout)["actions"]]
+    assert "cat" in subjects
+    assert subjects == [action.subject for action in daemon.client.check(command).actions]

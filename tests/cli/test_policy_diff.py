@@ -7,8 +7,10 @@ from typer.testing import CliRunner
 
 from shellgate_cli.app import build_app
 from shellgate_daemon.audit.log import AuditLog
+from shellgate_daemon.fleet import managed
 from shellgate_policy.actions import Host
 from shellgate_policy.requests import Argv, Direct, Script
+from shellgate_policy.rules.layers import PolicyText
 from tests.support.audit import call, decision
 
 RULES = [
@@ -71,6 +73,40 @@ def test_a_file_of_commands(diff):
     assert result.stdout.startswith("deny -> allow  1x  ls\\ngit push\n")
     assert "Open a pull request." in result.stdout
     assert "1 of 2 decisions" in result.stderr
+
+
+def test_json_is_told_from_a_group_of_commands(diff):
+    result = diff("old.yaml new.yaml --commands - --json", '{ "command": "git push a"}\n{ "git" push; }\n')
+    assert list(changes(result)) == ["git push a", '{ "git" push; }']
+
+
+def test_it_decides_with_the_daemons_environment(diff, monkeypatch):
+    monkeypatch.setenv("PAGER", "git push")
+    assert diff("old.yaml new.yaml --commands -", "$PAGER\n").exit_code == 0
+
+
+def test_a_subfolder_is_judged_as_part_of_its_repository(diff, tmp_path, monkeypatch):
+    for name in (".git", "src"):
+        (tmp_path / name).mkdir()
+    monkeypatch.chdir(tmp_path / "src")
+    result = diff("../old.yaml ../new.yaml --commands - --json", "cat private/a\ncat ../private/a\n")
+    assert list(changes(result)) == ["cat ../private/a"]
+
+
+def test_the_machines_bundle_applies_unless_it_is_what_is_compared(diff, monkeypatch):
+    bundle = PolicyText("bundle:fleet:1", yaml.safe_dump({"version": 1, "rules": RULES}))
+    monkeypatch.setattr(managed, "machine_bundles", lambda: (bundle,))
+    assert diff("new.yaml old.yaml --commands -", "git push\n").exit_code == 0
+    assert diff("new.yaml old.yaml --managed-over readonly --commands -", "git push\n").exit_code == 1
+
+
+@pytest.mark.parametrize(("age", "taken"), [("604800s", True), ("0s", False), ("99999w", False)])
+def test_since_takes_the_ages_that_a_token_does(diff, age, taken):
+    created = CliRunner().invoke(
+        build_app(["token"]), ["token", "create", "a", "--state-dir=s", f"--expires={age}"]
+    )
+    replayed = diff(f"old.yaml new.yaml --state-dir s --since {age}")
+    assert [created.exit_code, replayed.exit_code] == [0 if taken else 2] * 2
 
 
 def test_no_change_exits_0(diff):

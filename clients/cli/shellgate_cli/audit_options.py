@@ -1,20 +1,19 @@
 """Options of the commands that read the audit log."""
 
-import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 import typer
 
+from shellgate_daemon.durations import seconds_in
 from shellgate_policy.locations import state_folder
-
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 def _moment(text: str) -> datetime:
+    with suppress(ValueError):
+        return datetime.now(UTC) - timedelta(seconds=seconds_in(text))
     try:
-        if age := re.fullmatch(r"(\d+)([smhdw])", text):
-            return datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])})
         return datetime.fromisoformat(text).astimezone(UTC)
     except (ValueError, OverflowError):
         raise typer.BadParameter("give an age such as 30m, 12h or 7d, or an ISO 8601 date or time.") from None

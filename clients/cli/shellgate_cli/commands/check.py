@@ -2,7 +2,6 @@
 
 import gc
 import json
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
+from shellgate_cli.command_lines import command_in
 from shellgate_cli.policy_options import (
     ManagedOption,
     PolicyOption,
@@ -45,15 +45,15 @@ def check(
     if batch == (command is not None):
         fail("give one command in quotes, or --batch")
     from shellgate_cli import explain
+    from shellgate_daemon.environment import base_environment
     from shellgate_daemon.identity import local_user
-    from shellgate_policy.environment import inherited
     from shellgate_policy.judge import Judge
     from shellgate_policy.requests import Context, Script
     from shellgate_policy.settings import SandboxMode
 
     root, folder = place_of(workspace)
     loaded = load(policy, managed, root)
-    environ = inherited(os.environ, loaded.settings.env)
+    environ = base_environment(loaded.settings.env)
     confined = loaded.settings.sandbox.mode != SandboxMode.NONE
     context = Context(root, folder, environ, local_user().name if principal is None else principal, confined)
     with closing(Judge(workers=1)) as judge:
@@ -71,7 +71,7 @@ def _answer_lines(decide: "Callable[[str], Decision]", revision: str) -> None:
 
     def read(number: int, line: bytes) -> str | Decision:
         try:
-            return _command_in(line)
+            return command_in(line)
         except (ValueError, RecursionError) as error:
             reason = f'Line {number} is not a JSON object such as {{"command": "ls"}}: {error}.'
             return Decision(Verdict.DENY, reason, revision, ())
@@ -96,10 +96,3 @@ def _arriving_lines() -> Iterator[list[bytes]]:
         yield lines
     if rest:
         yield [rest]
-
-
-def _command_in(line: bytes) -> str:
-    row = json.loads(line.decode().removeprefix("\ufeff"))
-    if not isinstance(row, dict) or not isinstance(command := row.get("command"), str):
-        raise ValueError("it has no text under `command`")
-    return command

@@ -1,35 +1,37 @@
 """`shellgate policy diff`: which decisions a new policy would change. Nothing is run."""
 
 import json
-import os
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import cache, partial
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import Annotated, NamedTuple
 
 import typer
 
 from shellgate_cli.audit_options import Since, StateDir
-from shellgate_cli.policy_options import WorkspaceOption, workspace_of
+from shellgate_cli.command_lines import command_in
+from shellgate_cli.policy_options import WorkspaceOption, place_of, sources_of
 from shellgate_cli.terminal import fail, note, visible
+from shellgate_daemon.audit.replay import Question, questions
+from shellgate_daemon.environment import base_environment
 from shellgate_daemon.errors import DaemonError
+from shellgate_daemon.identity import local_user
 from shellgate_policy.decision import Decision
-from shellgate_policy.environment import inherited
 from shellgate_policy.errors import PolicyError
 from shellgate_policy.judge import Judge
 from shellgate_policy.requests import Context, Script
 from shellgate_policy.rules.layers import Policy, Sources, load_policy
 from shellgate_policy.settings import SandboxMode
 
-if TYPE_CHECKING:
-    from shellgate_daemon.audit.replay import Question
-
 app = typer.Typer()
 
 _SHOWN_CHARS = 200
 _REMEMBERED = 50_000
+# A shell's group also opens with a brace, but has a space after it and no key.
+_JSON_OBJECT = re.compile(r'\{("|\s*"[^"]*"\s*:)')
 
 
 class _Change(NamedTuple):
@@ -48,7 +50,7 @@ class _Side:
         self._judge = judge
         self.load = cache(partial(_load, sources))
 
-    def decide(self, question: "Question") -> Decision:
+    def decide(self, question: Question) -> Decision:
         policy, environ = self.load(question.workspace)
         mode = (
             SandboxMode.NONE if question.sandbox is None else question.sandbox or policy.settings.sandbox.mode
@@ -72,7 +74,7 @@ def diff(
     folder: WorkspaceOption = None,
     managed_over: Annotated[
         str | None,
-        typer.Option(metavar="POLICY", help="Compare them as managed layers over this user policy."),
+        typer.Option(metavar="POLICY", help="Compare them as the machine's bundle, over this user policy."),
     ] = None,
     since: Since = None,
     as_json: Annotated[bool, typer.Option("--json", help="The changes as JSON lines.")] = False,
@@ -80,16 +82,15 @@ def diff(
     """Show which decisions NEW would change. Exits 0 if none, 1 if some, 2 on error."""
     if commands and since:
         fail("--since selects from the audit log, so it cannot go with --commands.")
-    from shellgate_daemon.audit.replay import questions  # `check` imports this module, and needs no log
-
-    workspace = workspace_of(folder)
-    asked = _read_commands(commands, workspace) if commands else questions(state_dir, since)
+    workspace, cwd = place_of(folder)
+    asked = _read_commands(commands, workspace, cwd) if commands else questions(state_dir, since)
     with closing(Judge()) as judge:
-        sides = [
-            _Side(Sources(managed_over, (policy,)) if managed_over else Sources(policy), judge)
-            for policy in (old, new)
-        ]
         try:
+            # As managed layers they stand in for the machine's bundle, which would hide what NEW loosens.
+            sides = [
+                _Side(Sources(managed_over, (policy,)) if managed_over else sources_of(policy, None), judge)
+                for policy in (old, new)
+            ]
             for side in sides:
                 side.load(workspace)
             changes, replayed, skipped = _compare(asked, *sides)
@@ -105,10 +106,10 @@ def diff(
 
 def _load(sources: Sources, workspace: str) -> tuple[Policy, dict[str, str]]:
     policy = load_policy(sources, workspace)
-    return policy, inherited(os.environ, policy.settings.env)
+    return policy, base_environment(policy.settings.env)
 
 
-def _compare(asked: "Iterable[Question | None]", old: _Side, new: _Side) -> tuple[Counter[_Change], int, int]:
+def _compare(asked: Iterable[Question | None], old: _Side, new: _Side) -> tuple[Counter[_Change], int, int]:
     """The changes, and how many decisions were replayed and skipped."""
     changes: Counter[_Change] = Counter()
     known: dict[str, _Change | None] = {}
@@ -127,7 +128,7 @@ def _compare(asked: "Iterable[Question | None]", old: _Side, new: _Side) -> tupl
     return changes, replayed, skipped
 
 
-def _change(question: "Question", old: Decision, new: Decision) -> _Change | None:
+def _change(question: Question, old: Decision, new: Decision) -> _Change | None:
     if old.verdict == new.verdict:
         return None
     reason = max(old, new, key=lambda decision: decision.verdict).reason
@@ -136,20 +137,16 @@ def _change(question: "Question", old: Decision, new: Decision) -> _Change | Non
     )
 
 
-def _read_commands(lines: Iterable[bytes], workspace: str) -> "Iterator[Question]":
-    from shellgate_daemon.audit.replay import Question
-
+def _read_commands(lines: Iterable[bytes], workspace: str, cwd: str) -> Iterator[Question]:
+    principal = local_user().name
     for number, line in enumerate(lines, 1):
         try:
-            command = line.decode().strip()
-            if command.startswith('{"'):
-                command = json.loads(command).get("command")
+            text = line.decode("utf-8-sig").strip()
+            command = command_in(line) if _JSON_OBJECT.match(text) else text
         except (ValueError, RecursionError) as error:
             fail(f"Line {number} of the commands cannot be read: {error}")
-        if not isinstance(command, str):
-            fail(f'Line {number} of the commands has no "command" text.')
-        if command and not line.lstrip().startswith(b"#"):
-            yield Question(command, Script(command), workspace, workspace)
+        if command and not text.startswith("#"):
+            yield Question(command, Script(command), workspace, cwd, principal)
 
 
 def _describe(change: _Change, count: int) -> str:
