@@ -72,7 +72,7 @@ class Policies:
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             for workspace in self._sources.roots:
-                with suppress(DaemonError):
+                with suppress(DaemonError, OSError):
                     await self.current(workspace)
 
     def _bundles(self) -> _Bundles:

@@ -16,7 +16,7 @@ async def turn(
 ) -> AsyncIterator[Admission]:
     """A call holds no slot while it first waits for a person. After a queue, it is decided again."""
     admission = await gate.admit(call, question, emit)
-    waited = await slots.acquire(limits or admission.in_force.policy.settings.limits)
+    waited = await slots.acquire(call.workspace, limits or admission.in_force.policy.settings.limits)
     try:
         yield await gate.admit(call, question, emit, admission) if waited else admission
     finally:

@@ -37,7 +37,7 @@ class Workspaces:
     def _named(self, workspace: str) -> str:
         if not os.path.isabs(workspace):
             raise InvalidRequestError(
-                "BAD_WORKSPACE", f"The workspace {workspace!r} must be an absolute path."
+                "BAD_WORKSPACE", f"The workspace {workspace[:500]!r} must be an absolute path."
             )
         resolved = _folder(workspace, "workspace")
         if not self.serves(resolved):

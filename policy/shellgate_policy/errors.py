@@ -1,6 +1,13 @@
-"""What is wrong with a policy or catalog file, and where."""
+"""What is wrong with a policy or catalog file, and where; and what is wrong with the machine."""
 
+import errno
 from collections.abc import Iterable
+
+# What a look at a path gives whoever tries it, at any time. EINVAL is readlink's "this is no link".
+_LASTING = frozenset(
+    {errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENAMETOOLONG}
+    | {errno.EINVAL, errno.ENXIO, errno.ESRCH}
+)
 
 
 class PolicyError(Exception):
@@ -17,6 +24,12 @@ class PolicyError(Exception):
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line, self.column) if part)
         return (f"{place}: " if place else "") + f"{self.message}. {self.suggestion}".rstrip()
+
+
+def raise_if_passing(error: Exception) -> None:
+    """A shortage or a failing disk says nothing about a path, and must not pass for its absence."""
+    if isinstance(error, OSError) and error.errno not in _LASTING:
+        raise error
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

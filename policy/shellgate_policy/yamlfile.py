@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from shellgate_policy.errors import PolicyError, suggest
+from shellgate_policy.errors import PolicyError, raise_if_passing, suggest
 
 MAX_BYTES = 4 << 20
 MAX_NODES = 200_000
@@ -95,6 +95,7 @@ def read_text(path: str) -> str:
                 raise PolicyError("this is not a regular file", path)
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
+        raise_if_passing(error)
         raise PolicyError(f"the file cannot be read: {error.strerror}", path) from None
     return decode(data, path)
 

@@ -1,16 +1,24 @@
 """A seeded mix of harmless calls, some cut short, for the soak and fault tests."""
 
+import os
 import random
 import shutil
-from collections import Counter
+from collections import defaultdict
 
 from shellgate import Client, RefusedError, ShellgateError
 from tests.support.daemon import ALLOW_ALL
+
+SOAK_CALLS = int(os.environ.get("SHELLGATE_SOAK_CALLS", "0"))
+"""Set by `make soak`, which makes the soak, fault and fuzz tests longer."""
 
 POLICY = {
     **ALLOW_ALL,
     "rules": [{"decision": "deny", "command": "forbidden"}, {"decision": "escalate", "command": "uname"}],
 }
+
+
+class _KilledError(Exception):
+    """The daemon says that it stopped a command because a helper process was killed."""
 
 
 class Traffic:
@@ -44,25 +52,33 @@ class Traffic:
         try:
             work(chance)
         except ShellgateError as error:
-            return work.__name__, error.reason or error.code.name
+            return work.__name__, "" if error.reason == "REJECTED" else error.reason or error.code.name
+        except _KilledError:
+            return work.__name__, "KILLED"
         return work.__name__, ""
+
+    def run(self, command, **options):
+        result = self.client.run(command, **options)
+        if "was killed" in result.exited.stop_reason:
+            raise _KilledError
+        return result
 
     def echo(self, chance):
         text = str(chance.random())
-        result = self.client.run(f"echo {text}", request_id=text)
-        assert result.stdout == text + "\n" or _was_killed(result)
+        result = self.run(f"echo {text}", request_id=text)
+        assert result.stdout == text + "\n"
 
     def pipe(self, chance):
         data = chance.randbytes(chance.randrange(300_000))
-        result = self.client.run("cat", stdin=data, fail_on_escalate=True)
-        assert result.stdout_bytes == data or _was_killed(result)
+        result = self.run("cat", stdin=data, fail_on_escalate=True)
+        assert result.stdout_bytes == data
 
     def leave_a_child(self, chance):
-        self.client.run(f"setsid {self.sleepers} &")
+        self.run(f"setsid {self.sleepers} &")
 
     def time_out(self, chance):
-        result = self.client.run(self.tree, timeout_ms=chance.randint(1, 20))
-        assert result.timed_out or _was_killed(result)
+        result = self.run(self.tree, timeout_ms=chance.randint(1, 20))
+        assert result.timed_out
 
     def hang_up(self, chance):
         with self.client.execute(chance.choice([self.tree, "yes"])) as stream:
@@ -82,8 +98,8 @@ class Traffic:
             assert self.client.cancel(execution_id).HasField("exited")
 
     def terminal(self, chance):
-        result = self.client.run("head -1", pty=True, stdin="typed\n")
-        assert "typed" in result.stdout or _was_killed(result)
+        result = self.run("head -1", pty=True, stdin="typed\n")
+        assert "typed" in result.stdout
 
     def denied(self, chance):
         try:
@@ -103,14 +119,14 @@ class Traffic:
                 assert approve or not event.HasField("started")
 
     def long_script(self, chance):
-        self.client.run("echo a\n" * chance.randint(200, 400), fail_on_escalate=True)
+        self.run("echo a\n" * chance.randint(200, 400), fail_on_escalate=True)
 
     def search(self, chance):
         with self.client.grep("x") as stream:
             _read_some(stream, chance)
 
     def sandboxed(self, chance):
-        self.client.run(self.tree, sandbox="workspace", timeout_ms=chance.randint(1, 20))
+        self.run(self.tree, sandbox="workspace", timeout_ms=chance.randint(1, 20))
 
 
 def _read_some(stream, chance):
@@ -118,17 +134,20 @@ def _read_some(stream, chance):
         next(stream, None)
 
 
-def _was_killed(result):
-    return result.cancelled or result.exited.signal == 9
-
-
 def unpaired_runs(client):
-    """The commands whose audit records are not one start and one end."""
-    starts, ends, token = Counter(), Counter(), ""
+    """The commands that were let through or started, and lack exactly one end in the audit log."""
+    kinds, token = defaultdict(list), ""
     while True:
         page = client.list_records(page_size=1000, page_token=token)
-        starts.update(record.execution_id for record in page.records if record.kind == "start")
-        ends.update(record.execution_id for record in page.records if record.kind in ("exit", "interrupted"))
+        for record in page.records:
+            if record.tool == "bash" and record.verdict in ("", "allow") and "midway" not in record.details:
+                kinds[record.execution_id].append(record.kind)
         if not (token := page.next_page_token):
-            assert starts
-            return {run: (starts[run], ends[run]) for run in starts if (starts[run], ends[run]) != (1, 1)}
+            assert any("exit" in each for each in kinds.values())
+            return {run: each for run, each in kinds.items() if not _is_whole(each)}
+
+
+def _is_whole(kinds):
+    story = [kind for kind in reversed(kinds) if kind not in ("decision", "approval")]
+    # The daemon may be killed between starting a command and recording that.
+    return story in (["start", "exit"], ["start", "interrupted"], ["interrupted"], ["not_started"])

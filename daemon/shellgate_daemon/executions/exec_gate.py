@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 from typing import TypeVar
 
 from shellgate_daemon.call import Call
-from shellgate_daemon.errors import DaemonError, RefusedError
+from shellgate_daemon.errors import DaemonError, RefusedError, as_daemon_error
 from shellgate_daemon.executions.guises import guises
 from shellgate_daemon.gate import Admission, Emit, Gate
 from shellgate_daemon.process.exec_listener import Attempt
@@ -58,8 +58,8 @@ class ExecGate:
                 ):
                     return errno.EACCES
                 self._note_effects(attempt.pid, decision)
-        except DaemonError as error:
-            return await self._block(str(error))
+        except (DaemonError, OSError) as error:
+            return await self._block(str(as_daemon_error(error)))
         return 0
 
     async def _absent(self, attempt: Attempt) -> int:

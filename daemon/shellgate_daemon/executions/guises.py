@@ -5,6 +5,7 @@ import re
 import stat
 
 from shellgate_daemon.process.exec_listener import Attempt
+from shellgate_policy.errors import raise_if_passing
 from shellgate_policy.requests import Exec
 
 _OWN_DESCRIPTOR = re.compile(r"/(?:dev|proc/self|proc/thread-self)/fd/(\d+)")
@@ -51,7 +52,8 @@ def _inspect(path: str) -> tuple[str, bytes]:
                 return target, file.read(_HEADER_BYTES)
         finally:
             os.close(handle)
-    except OSError:
+    except OSError as error:
+        raise_if_passing(error)
         return target, b""
 
 

@@ -12,6 +12,7 @@ from shellgate_policy.settings import Limits, SandboxMode
 from shellgate_policy.values import Unknown
 
 _VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_MAX_ID_LENGTH = 256
 _MAX_VARIABLES = 1000
 _MAX_TERMINAL_SIDE = 65535
 
@@ -68,6 +69,8 @@ class Spec:
                 "OUTPUT_CAP_TOO_LARGE",
                 f"max_output_bytes is {self.max_output_bytes}; the limit is {limits.output_ceiling_bytes}.",
             )
+        if len(self.shadow_id) > _MAX_ID_LENGTH:
+            _refuse("BAD_SHADOW_ID", f"shadow_id is over {_MAX_ID_LENGTH} characters, so it is no shadow's.")
         if self.shadow_id and self.call.sandbox is not SandboxMode.SHADOW:
             _refuse("BAD_SANDBOX", "shadow_id goes only with SANDBOX_MODE_SHADOW.")
 

@@ -80,15 +80,17 @@ class Feed:
 
     async def _subscribe(self) -> None:
         """A mistake in the file keeps the subscription that there was."""
-        self._stamp = files.stamp(self._path)
-        if self._stamp is None and self._optional:
+        stamp = files.stamp(self._path)
+        if stamp is None and self._optional:
             self._follower, self._mistake = None, ""
-            return
-        try:
-            self._follower, self._mistake = await _off_loop(self._new_follower), ""
-            self._schedule(self._follower)
-        except PolicyError as error:
-            self._mistake = redact_error(error)
+        else:
+            try:
+                self._follower, self._mistake = await _off_loop(self._new_follower), ""
+                self._schedule(self._follower)
+            except PolicyError as error:
+                self._mistake = redact_error(error)
+        # Last, so that a file which a shortage kept us from reading is read again.
+        self._stamp = stamp
 
     def _new_follower(self) -> "Follower":
         from shellgate_daemon.fleet.follower import Follower

@@ -12,7 +12,7 @@ from shellgate_daemon.durations import spelled
 from shellgate_daemon.fleet.bundle import MAX_BYTES, Bundle, verify
 from shellgate_daemon.fleet.subscription import Subscription
 from shellgate_daemon.fleet.validation import validate
-from shellgate_policy.errors import PolicyError
+from shellgate_policy.errors import PolicyError, raise_if_passing
 from shellgate_policy.rules.layers import PolicyText
 
 # Someone waits for a catch-up, and an agent takes a hook that times out for a yes.
@@ -121,16 +121,19 @@ class Follower:
     def _adopt_stored(self) -> None:
         """This user's other daemons and hooks write the file too. It is trusted no more than the server."""
         if (stamp := files.stamp(self._path)) != self._stamp:
-            self._stamp, self._etag = stamp, ""
             try:
                 self.bundle, self._stored_fault = self._successor(self._stored()), ""
             except PolicyError as error:
                 self._stored_fault = f" ({self._path} was rejected: {error.message})" if stamp else ""
+            self._stamp, self._etag = stamp, ""
 
     def _stored(self) -> bytes:
-        with suppress(OSError), open(self._path, "rb", opener=files.without_waiting) as file:
-            return file.read(MAX_BYTES) or b""
-        return b""
+        try:
+            with open(self._path, "rb", opener=files.without_waiting) as file:
+                return file.read(MAX_BYTES) or b""
+        except OSError as error:
+            raise_if_passing(error)
+            return b""
 
     def _store(self, bundle: Bundle, data: bytes) -> None:
         for folder in reversed(Path(self._path).parents[:2]):

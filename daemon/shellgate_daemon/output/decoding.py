@@ -1,7 +1,10 @@
 """Splitting a byte stream into text and data, without cutting a character or losing a byte."""
 
 import codecs
+import encodings.aliases
+import pkgutil
 from contextlib import suppress
+from functools import cache
 
 from shellgate_daemon.errors import InvalidRequestError
 
@@ -16,13 +19,20 @@ def canonical_encoding(name: str) -> str:
     if name.lower() == BINARY:
         return BINARY
     with suppress(LookupError, ValueError):
-        codec = codecs.lookup(name).name
+        codec = codecs.lookup(_known_spellings()[encodings.normalize_encoding(name[:100].lower())]).name
         b"a".decode(codec, "replace")  # Raises for codecs that do not give text.
         if codec not in _NOT_CHARACTER_SETS:
             return codec
     raise InvalidRequestError(
         "BAD_ENCODING", f"Unknown encoding {name[:40]!r}. Use 'utf-8', 'binary', or one such as 'latin-1'."
     )
+
+
+@cache
+def _known_spellings() -> dict[str, str]:
+    """Only these are looked up, since `codecs.lookup` remembers each miss for good."""
+    modules = {module.name: module.name for module in pkgutil.iter_modules(encodings.__path__)}
+    return modules | encodings.aliases.aliases
 
 
 class Decoder:

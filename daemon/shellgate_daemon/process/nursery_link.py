@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -55,6 +56,7 @@ class NurseryLink:
 
     async def new_keeper(self) -> socket.socket:
         """A socket whose other end a new keeper will serve."""
+        self.rouse()
         ours, theirs = socket.socketpair()
         try:
             while not self._try_to_hand_over(theirs):
@@ -65,6 +67,10 @@ class NurseryLink:
             raise
         self._on_their_way.append(theirs)
         return ours
+
+    def rouse(self) -> None:
+        """A nursery that somebody has stopped would make no keeper, and clean up after none."""
+        self._process.send_signal(signal.SIGCONT)
 
     async def close(self) -> None:
         """Returns when the nursery has seen all its keepers out."""

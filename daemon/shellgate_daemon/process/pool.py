@@ -81,6 +81,8 @@ class KeeperPool:
                 with suppress(OSError):
                     self._idle[await self._new_keeper()] = self._loop.time()
             await asyncio.sleep(_IDLE_SECONDS / 3)
+            if self._nursery is not None:
+                self._nursery.rouse()
             for keeper, since in list(self._idle.items())[:-_ALWAYS_IDLE]:
                 if self._loop.time() - since > _IDLE_SECONDS:
                     keeper.close()

@@ -93,7 +93,10 @@ class AccessControl(grpc.aio.ServerInterceptor):
             except grpc.aio.BaseError:
                 raise  # gRPC's own way of ending a call, or of saying that the client has left.
             except Exception as fault:
-                await abort(context, as_daemon_error(fault))
+                error = as_daemon_error(fault)
+            # gRPC keeps this frame in a cycle with the call, until the collector next comes by.
+            del request
+            await abort(context, error)
 
         return _WRAPPERS[shape](guarded, handler.request_deserializer, handler.response_serializer)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from shellgate_policy.errors import raise_if_passing
 from shellgate_policy.rules.globs import escape
 
 _CONTROL_FILES = ("hooks", "config", "config.worktree", "commondir")
@@ -192,7 +193,8 @@ def _read(path: str) -> str | None:
     """None for anything but a small, plain text file."""
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    except OSError:
+    except OSError as error:
+        raise_if_passing(error)
         return None
     try:
         found = os.fstat(descriptor)

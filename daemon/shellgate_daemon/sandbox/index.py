@@ -14,6 +14,7 @@ from typing import NamedTuple, TypeAlias
 from shellgate_daemon.sandbox.access import Access, PathRules
 from shellgate_daemon.sandbox.inotify import Inotify, Notice
 from shellgate_policy.decision import Verdict
+from shellgate_policy.errors import raise_if_passing
 from shellgate_policy.rules.paths import Position, is_within
 
 _REPLACED_FOLDERS = ("/proc", "/dev")
@@ -148,7 +149,8 @@ class Index:
             with os.scandir(path) as found:
                 kinds = ((entry.name, entry.is_dir(follow_symlinks=False)) for entry in found)
                 names = {name for name, is_folder in kinds if self._stands_out(path, folder, name, is_folder)}
-        except OSError:
+        except OSError as error:
+            raise_if_passing(error)
             return self._probe(path, folder)
         if folder.deep and path != "/":
             self._visit(*os.path.split(path))  # It may have been hidden while it could not be listed.
@@ -171,7 +173,8 @@ class Index:
         try:
             found = os.lstat(path)
             link = os.readlink(path) if stat.S_ISLNK(found.st_mode) else ""
-        except OSError:
+        except OSError as error:
+            raise_if_passing(error)
             self._drop(path)
             folder.noted.discard(name)
             return []

@@ -12,6 +12,7 @@ from shellgate_policy.actions import Action, Read, Write
 from shellgate_policy.budget import Budget
 from shellgate_policy.catalog.entries import Kind
 from shellgate_policy.catalog.printed import Selected
+from shellgate_policy.errors import raise_if_passing
 from shellgate_policy.rules.paths import is_within
 from shellgate_policy.shell.unknowns import absolute as joined
 from shellgate_policy.values import Span, Unknown, Value, shown
@@ -123,7 +124,8 @@ class Files:
             return False
         try:
             status = os.lstat(path)
-        except (OSError, ValueError):
+        except (OSError, ValueError) as error:
+            raise_if_passing(error)
             return True
         return stat.S_ISREG(status.st_mode) and status.st_uid == os.getuid()
 
@@ -133,13 +135,29 @@ class Files:
 
     def holds_flag_like_name(self, folder: Value) -> bool:
         """Printed without its folder, such a name becomes a flag of the program that is given it."""
-        try:
-            names = os.listdir(shown(folder))
-        except (OSError, ValueError):
-            names = []
-        self._budget.spend(1 + (len(names) + len(self._written)) // 16)
+        names = self._names_in(shown(folder))
+        self._budget.spend(len(self._written) // 16)
         start = os.path.join(os.path.normpath(shown(folder)), "-")
         return any(name[0] == "-" for name in names) or any(path.startswith(start) for path in self._written)
+
+    def is_whole_workspace(self, paths: Sequence[Value]) -> bool:
+        """Whether the paths that one word gave are all that `*` would, or an unfiltered search."""
+        first = paths[0]
+        if isinstance(first, Selected):
+            return not first.named and self._workspace in map(self.real_path, first.below)
+        if len(paths) < 2 or self.real_path(os.path.dirname(shown(first).rstrip("/"))) != self._workspace:
+            return False
+        given = {os.path.basename(shown(path).rstrip("/")) for path in paths}
+        return all(name in given or name[0] == "." for name in self._names_in(self._workspace))
+
+    def _names_in(self, folder: str) -> list[str]:
+        try:
+            names = os.listdir(folder)
+        except (OSError, ValueError) as error:
+            raise_if_passing(error)
+            names = []
+        self._budget.spend(1 + len(names) // 16)
+        return names
 
     def access(self, kind: Kind, path: Value, span: Span, named: tuple[str, ...] = ()) -> Iterator[Action]:
         """`path` is absolute. `named` limits what is read or rewritten below it."""

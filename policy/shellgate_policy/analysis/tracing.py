@@ -61,6 +61,7 @@ class Trace:
         self.names_project = False
         self.files = files
         self._named: tuple[str, ...] = ()
+        self._removed: dict[Span, list[Value]] = {}
 
     def follow_all(self) -> None:
         uses = self.description.uses
@@ -70,6 +71,8 @@ class Trace:
                 use = replace(use, value=self.scope.inherited.get("HOME", "/") + use.value[1:])
             if use.role.kind not in _PREPARING:
                 self.follow(use)
+        if self._removed and any(map(self.files.is_whole_workspace, self._removed.values())):
+            self.add(Effect.DESTRUCTIVE)
 
     def span(self, position: int) -> Span:
         return self.command.spans[position] if position else self.command.span
@@ -201,6 +204,8 @@ class Trace:
         is_pattern = kind != Kind.LIST and self._is_pattern(path)
         path = matched(shown(path), self.scope.cwd) if is_pattern else self.absolute(path)
         self.actions += self.files.access(kind, path, span, self._named)
+        if kind in (Kind.DELETE, Kind.DELETE_TREE):
+            self._removed.setdefault(span, []).append(path)
 
     def _is_pattern(self, path: Value) -> bool:
         return isinstance(path, str) and ("*" in path or "?" in path) and self.has_style(Style.GLOBS)

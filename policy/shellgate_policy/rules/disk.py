@@ -8,6 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from shellgate_policy.budget import Budget
+from shellgate_policy.errors import raise_if_passing
 from shellgate_policy.regexes import regex
 from shellgate_policy.rules.paths import Position
 
@@ -78,7 +79,8 @@ def _link(path: str) -> str | None:
         return os.readlink(path)
     except FileNotFoundError:
         return None
-    except (OSError, ValueError):
+    except (OSError, ValueError) as error:
+        raise_if_passing(error)
         return ""
 
 
@@ -141,7 +143,8 @@ def _list(folder: str, most: int, budget: Budget) -> tuple[dict[str, tuple[bool,
     try:
         with os.scandir(folder or "/") as found:
             entries = {e.name: (e.is_dir(follow_symlinks=False), e.is_symlink()) for e in islice(found, most)}
-    except (OSError, ValueError):
+    except (OSError, ValueError) as error:
+        raise_if_passing(error)
         return {}, False
     budget.spend(3 + len(entries) // ENTRIES_A_STEP)
     return entries, len(entries) < most

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from shellgate_policy.actions import Write
 from shellgate_policy.budget import Budget
+from shellgate_policy.errors import raise_if_passing
 from shellgate_policy.shell.commands import Observer
 from shellgate_policy.shell.patterns import compile_pattern, has_wildcards, unescape
 from shellgate_policy.shell.unknowns import absolute
@@ -114,8 +115,8 @@ class Disk:
                 for entry in entries:
                     names.append(entry.name)
                     self._budget.spend(len(names) % 4 == 0)
-        except (OSError, ValueError):
-            pass  # The shell finds nothing there either.
+        except (OSError, ValueError) as error:
+            raise_if_passing(error)  # Otherwise the shell finds nothing there either.
         return names
 
     def _is_rewritten(self, folder: str, depth: int) -> bool:

@@ -173,3 +173,20 @@ def test_what_no_policy_can_allow(project, command, verdict):
     rules = [rule("allow", write="/"), rule("allow", read="/"), rule("allow", command="*")]
     user = {"extends": "project/base.yaml", "catalog": "project/tools/catalog.yaml", "rules": rules}
     assert project.verdict(project.load(user, protected=("/srv/state",)), command) == verdict
+
+
+@pytest.mark.parametrize(
+    ("command", "verdict"),
+    [
+        ("rm -rf *", "escalate"),
+        ("rm ./*", "escalate"),
+        ('cd src && rm -rf "$PWD"/../*', "escalate"),
+        ("git ls-files | xargs rm", "escalate"),
+        ("rm -rf src/*", "allow"),
+        ("rm *.md *.py", "allow"),
+        ("rm -rf {build,dist}", "allow"),
+        ("find . -name '*.pyc' -delete", "allow"),
+    ],
+)
+def test_emptying_the_workspace_is_losing_work(project, command, verdict):
+    assert project.verdict(project.load(), command) == verdict

@@ -228,7 +228,7 @@ examples: |
   tee -a log                     => writes, write log
   tee /dev/null                  => reads-only, write /dev/null
   find src -name '*.py'          => reads-only, list src
-  find -type f -delete           => writes, list ., delete ./**
+  find -type f -delete           => writes, destructive, list ., delete ./**
   find a -exec cat {} +          => reads-only, list a, run cat, read a/**
   find a -fprint out             => writes, list a, write out
   find a -frobnicate             => reads-only, list a, caveat

@@ -99,7 +99,7 @@ programs:
 
 examples: |
   fd -e py test src               => reads-only, list src
-  fd -e tmp -x rm                 => reads-only, writes, delete ./**, list ., run rm
+  fd -e tmp -x rm                 => reads-only, writes, destructive, delete ./**, list ., run rm
   grep -n foo a.txt b.txt         => reads-only, read a.txt, read b.txt
   grep -5 -e /etc/passwd a.txt    => reads-only, read a.txt
   grep -rn foo                    => reads-only, read-tree .
