@@ -57,8 +57,9 @@ baseline: $(DEVELOPMENT) ## At a release: record the API that later protos may n
 bench: $(DEVELOPMENT) ## Measure shellgate beside its peers: see docs/performance.md
 	$(BIN)/python -m benchmarks $(ARGS)
 
-soak: $(DEVELOPMENT) ## Make 20,000 mixed calls with random faults
-	SHELLGATE_SOAK_CALLS=20000 $(BIN)/pytest --capture=no --timeout=3600 tests/daemon/test_soak.py
+soak: $(DEVELOPMENT) ## Make 20,000 mixed calls with random faults, kill the daemon, and fuzz
+	SHELLGATE_SOAK_CALLS=20000 $(BIN)/pytest --capture=no --timeout=3600 \
+		tests/daemon/test_soak.py tests/daemon/test_faults.py tests/policy/test_fuzz.py
 
 constraints: $(DEVELOPMENT) ## Pin the versions that are installed now
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt

@@ -1,68 +1,106 @@
 """Mixed calls under random faults leave nothing behind. `make soak` runs the long form."""
 
-import os
 import random
+import statistics
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import NamedTuple
 
 import psutil
 
+from shellgate.v1.events_pb2 import VERDICT_DENY
 from shellgate.v1.exec_pb2 import EXECUTION_STATE_EXITED
 from tests.support.daemon import Daemon
-from tests.support.traffic import POLICY, Traffic, unpaired_runs
+from tests.support.traffic import POLICY, SOAK_CALLS, Traffic, unpaired_runs
 from tests.support.waiting import has_ended, wait_until
 
-CALLS = int(os.environ.get("SHELLGATE_SOAK_CALLS", "300"))
+CALLS = SOAK_CALLS or 360
 CLIENTS = 8
-# What a call may fail with when an approver says no, or one of the daemon's helpers is killed under it.
-EXPECTED = {"", "REJECTED", "APPROVAL_REQUIRED", "KEEPER_LOST", "SEARCH_FAILED", "NO_SANDBOX"}
+ROUNDS = 10 if SOAK_CALLS else 3
+CALLS_A_FAULT = 20
+# What a call may fail with when one of the daemon's helpers is killed under it, or the exec gate comes on.
+EXPECTED = {"", "KILLED", "KEEPER_LOST", "SEARCH_FAILED", "NO_SANDBOX", "APPROVAL_REQUIRED"}
 
 
-def make_trouble(daemon, chance):
-    if chance.random() < 0.5:
-        limits = {"kill_grace_ms": chance.randint(1, 30)}
-        daemon.set_policy(
-            chance.choice(["rules: [", {**POLICY, "limits": limits, "exec_gate": chance.random() < 0.3}])
-        )
-        return
-    with suppress(psutil.Error, IndexError):
-        chance.choice([process for process in daemon.descendants() if "python" in process.name()]).kill()
+class Trouble:
+    def __init__(self, daemon):
+        self.daemon = daemon
+        self.made = Counter()
+        self._lock = threading.Lock()
+
+    def make(self, number):
+        kinds = [self.reload, self.kill_a_helper, self.break_the_policy, self.kill_a_helper]
+        with self._lock, suppress(psutil.Error, IndexError):
+            (kind := kinds[number % len(kinds)])(number)
+            self.made[kind.__name__] += 1
+
+    def reload(self, number):
+        probe = {"decision": "deny", "command": f"probe-{number}"}
+        changes = {"limits": {"kill_grace_ms": 1 + number % 30}, "exec_gate": number % 3 == 1}
+        self.daemon.set_policy({**POLICY, **changes, "rules": [*POLICY["rules"], probe]})
+        assert self.daemon.client.check(probe["command"]).verdict == VERDICT_DENY
+
+    def break_the_policy(self, number):
+        self.daemon.set_policy("rules: [")
+
+    def kill_a_helper(self, number):
+        random.Random(number).choice(list(filter(is_python, self.daemon.descendants()))).kill()
+
+
+def is_python(process):
+    return process.name().startswith("python")
+
+
+class Holdings(NamedTuple):
+    memory_mib: int
+    descriptors: int
+    helpers: int
 
 
 def come_to_rest(daemon, sleepers):
-    """Returns the daemon's memory, and its descriptors less those that lead to an idle helper."""
+    def only_helpers_are_left():
+        with suppress(psutil.Error):
+            left = daemon.descendants()
+            return all((is_python(each) or each.name() == "bwrap") and not has_ended(each) for each in left)
+
     wait_until(
         lambda: all(found.state >= EXECUTION_STATE_EXITED for found in daemon.client.list_executions())
     )
     assert sleepers.alive() == []
-    wait_until(lambda: not any(map(has_ended, daemon.descendants())), "zombies to be reaped")
+    wait_until(only_helpers_are_left, "no command and no zombie to be left")
     process = psutil.Process(daemon.process.pid)
-    return process.memory_info().rss, process.num_fds() - 2 * len(daemon.descendants())
+    return Holdings(process.memory_info().rss >> 20, process.num_fds(), len(daemon.descendants()))
 
 
 def test_soak(sleepers):
     with Daemon({**POLICY, "limits": {"kill_grace_ms": 20}}) as daemon, ThreadPoolExecutor(CLIENTS) as pool:
-        traffic, troubling = Traffic(daemon, sleepers), threading.Lock()
+        traffic, trouble = Traffic(daemon, sleepers), Trouble(daemon)
 
         def step(seed):
-            if seed % 25 == 0:
-                with troubling:
-                    make_trouble(daemon, random.Random(seed))
+            if seed % CALLS_A_FAULT == 0:
+                trouble.make(seed // CALLS_A_FAULT)
             return traffic.call(seed)
 
-        outcomes = Counter(pool.map(step, range(CALLS // 2)))
-        memory_before, descriptors_before = come_to_rest(daemon, sleepers)
-        outcomes.update(pool.map(step, range(CALLS // 2, CALLS)))
-        memory, descriptors = come_to_rest(daemon, sleepers)
-        print(outcomes, (memory_before >> 20, memory >> 20), (descriptors_before, descriptors))
+        outcomes, rests = Counter(), []
+        for first in range(0, CALLS, CALLS // ROUNDS):
+            outcomes.update(pool.map(step, range(first, first + CALLS // ROUNDS)))
+            rests.append(come_to_rest(daemon, sleepers))
+        print(outcomes, trouble.made, *rests, sep="\n")
 
+        assert len(trouble.made) == 3
         assert {reason for _, reason in outcomes} <= EXPECTED
-        assert sum(count for (_, reason), count in outcomes.items() if not reason) > 0.9 * CALLS
-        assert memory - memory_before < 20 << 20
-        # Idle helpers hold one or two each, and their number varies.
-        assert descriptors - descriptors_before <= 2 * CLIENTS
+        for kind in {kind for kind, _ in outcomes}:
+            assert outcomes[kind, ""] > sum(n for (name, why), n in outcomes.items() if name == kind and why)
+        assert sum(count for (_, reason), count in outcomes.items() if not reason) > 0.8 * CALLS
+        # The number of idle helpers varies, within bounds that do not depend on the number of calls.
+        assert max(rest.helpers for rest in rests) <= 6 * CLIENTS
+        assert max(rest.descriptors for rest in rests) <= 16 * CLIENTS
+        # The first round fills caches.
+        memory = [rest.memory_mib for rest in rests[1:]]
+        half = len(memory) // 2
+        assert statistics.median(memory[half:]) - statistics.median(memory[:half]) < 12
         assert [entry for entry in daemon.logs() if "traceback" in entry] == []
         assert unpaired_runs(daemon.client) == {}
         assert daemon.home.shellgate("audit", "verify", "--state-dir", daemon.state_dir).returncode == 0
