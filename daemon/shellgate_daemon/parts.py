@@ -94,7 +94,7 @@ async def assemble(config: Config) -> AsyncIterator[Parts]:
             "PolicyService": PolicyServicer(gate, policies, workspaces),
             "ApprovalService": ApprovalServicer(inbox, grants, audit, workspaces),
             "AuditService": AuditServicer(audit),
-            "ShadowService": ShadowServicer(shadows),
+            "ShadowService": ShadowServicer(shadows, inbox),
             "SearchService": SearchServicer(searcher, workspaces),
             "WebService": WebServicer(fetcher, workspaces),
         }

@@ -128,7 +128,7 @@ def test_without_forms_it_uses_the_inbox_and_refuses_if_nobody_watches(host, dae
     for background in (False, True):
         refusal = host.error("bash", command="uname", background=background)
         assert f"shellgate approve --address {daemon.address}" in refusal
-        wait_until(lambda: not daemon.client.list_approvals())
+        wait_until(lambda: not daemon.client.list_approvals().approvals)
     with daemon.client.watch_approvals() as changes:
         call = host.start("bash", command="uname >/dev/null")
         approval = next(change.pending for change in changes if change.HasField("pending"))

@@ -1,6 +1,7 @@
 """Putting escalations to the person through an MCP host, in both generations of the protocol."""
 
 import sys
+from contextlib import ExitStack
 
 import pytest
 from mcp.types import INTERNAL_ERROR, ElicitResult, ErrorData
@@ -9,7 +10,7 @@ from shellgate_daemon.identity import Role
 from tests.support.certificates import TcpDaemon
 from tests.support.daemon import ALLOW_ALL
 from tests.support.mcp_host import hosting
-from tests.support.waiting import wait_until
+from tests.support.waiting import next_event, wait_until
 
 ASKS = ALLOW_ALL | {"rules": [{"decision": "escalate", "command": "touch"}]}
 
@@ -62,7 +63,18 @@ def test_an_approval_for_the_session_is_not_asked_for_again(host):
 def test_only_an_explicit_yes_approves(host, daemon, reply):
     host.replies = [reply]
     assert host.error("bash", command="touch marker").startswith("Refused")
-    assert not (daemon.workspace / "marker").exists() and not daemon.client.list_approvals()
+    assert not (daemon.workspace / "marker").exists() and not daemon.client.list_approvals().approvals
+
+
+def test_a_request_is_found_beyond_the_end_of_a_cut_list(host, daemon):
+    with ExitStack() as stack:
+        for _ in range(2):
+            earlier = stack.enter_context(daemon.client.execute("touch other", stdin=bytes(1_900_000)))
+            next_event(earlier, "approval_pending")
+        assert daemon.client.list_approvals().omitted_approvals == 1
+        assert "1 more" in daemon.home.shellgate("approve", "--list", "--json").stderr
+        host.replies = [accept(approve=True)]
+        assert host.text("bash", command="touch marker") == "[exit code 0]"
 
 
 def test_a_policy_that_wants_another_approver_is_obeyed(host, daemon):
@@ -80,7 +92,7 @@ def test_a_program_that_a_running_command_starts_is_asked_about(host, daemon, ba
     host.replies = [accept(approve=True)]
     text = host.text("bash", command="python job.py", background=background)
     if background:
-        wait_until(daemon.client.list_approvals)
+        wait_until(lambda: daemon.client.list_approvals().approvals)
         host.text("bash_output", id=daemon.client.list_executions()[-1].execution_id)
     assert background or text == "[exit code 0]"
     wait_until((daemon.workspace / "marker").exists)
@@ -92,8 +104,8 @@ def test_a_program_that_a_running_command_starts_is_asked_about(host, daemon, ba
 @pytest.mark.parametrize("_host", ["2026-07-28"], indirect=True, scope="module")
 def test_a_question_that_was_settled_while_it_queued_is_not_put(host, daemon):
     def after_the_inbox_has_answered():
-        wait_until(lambda: len(daemon.client.list_approvals()) == 2)
-        for approval in daemon.client.list_approvals():
+        wait_until(lambda: len(daemon.client.list_approvals().approvals) == 2)
+        for approval in daemon.client.list_approvals().approvals:
             daemon.client.resolve_approval(approval.approval_id, approve=True)
         wait_until(lambda: daemon.client.list_executions()[-1].HasField("exited"))
         return accept(approve=False)
@@ -118,15 +130,15 @@ def test_a_made_up_reply_approves_nothing(host, daemon):
 def test_a_form_that_fails_is_overtaken_or_is_cancelled_leaves_nothing_waiting(host, daemon):
     host.replies = [ErrorData(code=INTERNAL_ERROR, message="No screen."), None, None]
     assert "Nobody is there" in host.error("bash", command="touch marker")
-    wait_until(lambda: not daemon.client.list_approvals())
+    wait_until(lambda: not daemon.client.list_approvals().approvals)
     call = host.start("bash", command="touch marker")
     wait_until(lambda: len(host.questions) == 2)
-    daemon.client.resolve_approval(daemon.client.list_approvals()[0].approval_id, approve=True)
+    daemon.client.resolve_approval(daemon.client.list_approvals().approvals[0].approval_id, approve=True)
     assert call.result(60) == ("[exit code 0]", False)
     call = host.start("bash", command="touch marker")
     wait_until(lambda: len(host.questions) == 3)
     call.cancel()
-    wait_until(lambda: not daemon.client.list_approvals())
+    wait_until(lambda: not daemon.client.list_approvals().approvals)
 
 
 def test_with_a_token_that_may_only_execute_the_host_is_not_asked(home):

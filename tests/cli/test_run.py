@@ -145,7 +145,7 @@ class TestApproving:
             inbox.expect("withdrawn")
             inbox.type("y\n")
             assert "git add other" in inbox.expect("Approve?")
-            assert len(daemon.client.list_approvals()) == 1
+            assert len(daemon.client.list_approvals().approvals) == 1
 
     def test_an_unanswerable_question_midway_fails_only_that_program(self, daemon):
         rules = [{"decision": "escalate", "command": "mkdir"}]

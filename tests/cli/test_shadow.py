@@ -1,13 +1,14 @@
-"""`shellgate shadow`, with no daemon running."""
+"""`shellgate shadow`."""
 
 import re
 
 import pytest
 
-from tests.support.daemon import ALLOW_ALL
+from tests.support.daemon import ALLOW_ALL, Daemon
 from tests.support.docs import ROOT, run_page
 from tests.support.programs import require
 from tests.support.terminal import Terminal
+from tests.support.waiting import next_event
 
 
 @pytest.fixture
@@ -39,6 +40,22 @@ def test_an_escalation_is_asked_at_a_terminal_and_refused_elsewhere(home, shadow
         terminal.expect("[y]")
         terminal.type("y\n")
         terminal.expect("added")
+
+
+def test_away_from_a_terminal_it_waits_only_for_an_approver_who_watches(home, shadow_id):
+    policy = ALLOW_ALL | {
+        "rules": [{"decision": "escalate", "write": "*.txt"}, {"decision": "escalate", "command": "ls"}]
+    }
+    home.state_dir = home.path / ".local/state/shellgate"
+    with Daemon(policy, home=home) as daemon:
+        refused = home.shellgate("shadow", "apply", shadow_id)
+        assert (refused.returncode, "Nobody is there" in refused.stderr) == (126, True)
+        with daemon.client.watch_approvals() as inbox:
+            with daemon.client.execute("ls"):
+                next_event(inbox, "pending")  # The watch has begun.
+            with home.start("shadow", "apply", shadow_id) as applying:
+                daemon.client.resolve_approval(next_event(inbox, "pending").pending.approval_id, approve=True)
+                assert applying.communicate(timeout=30)[0] == "added     a.txt\n"
 
 
 @pytest.mark.parametrize("page", ["sandbox.md", "shadow.md"])

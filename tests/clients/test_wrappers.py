@@ -145,9 +145,16 @@ def test_another_approvers_answer_withdraws_the_question(call, daemon):
     assert probe.until("end") == {}
 
 
+def test_no_answer_leaves_the_question_to_others(call, daemon):
+    probe = call(execute=TOUCH)
+    daemon.client.resolve_approval(probe.until("approvalPending")["approvalId"], approve=True)
+    assert probe.until("end") == {}
+    assert (daemon.workspace / "marker").exists()
+
+
 def test_a_callback_that_fails_ends_the_call(call, daemon):
     assert call(execute=TOUCH, approver="broken").until("end")["message"] == "the dialog broke"
-    wait_until(lambda: not daemon.client.list_approvals(), "an empty inbox")
+    wait_until(lambda: not daemon.client.list_approvals().approvals, "an empty inbox")
     assert not (daemon.workspace / "marker").exists()
 
 
@@ -254,3 +261,10 @@ def test_run_sums_the_events_up(call):
     probe = call(run={"command": r"printf 'a€\377'; echo b >&2; exit 4"})
     assert probe.until("end") == {}
     assert probe.lines[0] == {"stdout": "a€\ufffd", "stderr": "b\n", "exitCode": 4}
+
+
+@pytest.mark.parametrize("program", ["go"], indirect=True)
+def test_fetch_returns_the_servers_answer(call, daemon):
+    daemon.set_policy({"rules": [{"decision": "allow", "host": "127.0.0.1"}]})
+    with Website() as site:
+        assert call(fetch={"url": site.serve(answer("A page."))}).until("status") == 200

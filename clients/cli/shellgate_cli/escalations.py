@@ -1,19 +1,28 @@
-"""What `run`, `grep` and `fetch` do with the events that the gate sends."""
+"""What `run`, `grep`, `fetch` and `shadow apply` do when the gate escalates."""
 
 import asyncio
 from collections.abc import Coroutine
-from typing import Any, Self
+from contextlib import suppress
+from typing import Any, Self, Unpack
 
 import grpc
 
-from shellgate import AsyncClient, RefusedError, ShellgateError
+from shellgate import ApplyOptions, AsyncClient, RefusedError, ShellgateError
 from shellgate.v1.events_pb2 import ApprovalPending, ApprovalResolved
+from shellgate.v1.shadow_pb2 import Change
 from shellgate_cli import keyboard
 from shellgate_cli.approving import Questions
 from shellgate_cli.terminal import note
 
 _NOBODY = "Nobody is there to approve it."
 _ADVICE = "Run it at a terminal, or keep `shellgate serve` and `shellgate approve` running."
+
+
+class _UnansweredError(RefusedError):
+    def __init__(self, reasons: str) -> None:
+        super().__init__(
+            f"{reasons}\n{_NOBODY} {_ADVICE}", grpc.StatusCode.PERMISSION_DENIED, "APPROVAL_REQUIRED"
+        )
 
 
 class Escalations:
@@ -47,6 +56,24 @@ class Escalations:
             case "blocked":
                 note(f"blocked: {event.blocked.reason}")
 
+    async def apply(self, shadow_id: str) -> list[Change]:
+        """Apply has no events, so a first try tells if it escalates, and the inbox what it asks."""
+        with suppress(_UnansweredError):
+            return await self._try_apply(shadow_id, fail_on_escalate=True)
+        if keyboard.at_terminal():
+            self._start(self._ask_about_apply(shadow_id))
+            return await self._client.apply(shadow_id)
+        note("this needs approval")
+        return await self._try_apply(shadow_id, fail_if_unwatched=True)
+
+    async def _try_apply(self, shadow_id: str, **options: Unpack[ApplyOptions]) -> list[Change]:
+        try:
+            return await self._client.apply(shadow_id, **options)
+        except RefusedError as refusal:
+            if refusal.reason == "APPROVAL_REQUIRED":
+                raise _UnansweredError(str(refusal)) from None
+            raise
+
     def _pending(self, pending: ApprovalPending) -> None:
         self._waiting.add(pending.approval_id)
         if self.keyboard_is_free and keyboard.at_terminal():
@@ -57,9 +84,7 @@ class Escalations:
             # Hanging up would kill a command that is half done. Only this one action fails.
             self._start(self._refuse(pending.approval_id))
         else:
-            reasons = " ".join(dict.fromkeys(action.reason for action in pending.actions[:3]))
-            message = f"{reasons}\n{_NOBODY} {_ADVICE}"
-            raise RefusedError(message, grpc.StatusCode.PERMISSION_DENIED, "APPROVAL_REQUIRED")
+            raise _UnansweredError(" ".join(dict.fromkeys(action.reason for action in pending.actions[:3])))
 
     def _resolved(self, resolved: ApprovalResolved) -> None:
         self._waiting.discard(resolved.approval_id)
@@ -68,12 +93,19 @@ class Escalations:
             note(f"approved by {resolved.approver}" + (f": {resolved.comment}" if resolved.comment else ""))
 
     async def _ask(self, approval_id: str) -> None:
+        for approval in (await self._client.list_approvals(approval_id=approval_id)).approvals:
+            if approval_id in self._waiting:
+                self._questions.put(approval)
+
+    async def _ask_about_apply(self, shadow_id: str) -> None:
         async with self._client.watch_approvals() as changes:
             async for change in changes:
-                if change.pending.approval_id == approval_id:
-                    break
-        if approval_id in self._waiting:
-            self._questions.put(change.pending)
+                pending = change.pending
+                if (pending.tool, pending.command) == ("apply", f"shellgate shadow apply {shadow_id}"):
+                    self._waiting.add(pending.approval_id)
+                    self._questions.put(pending)
+                elif change.resolved.approval_id in self._waiting:
+                    self._resolved(change.resolved)
 
     async def _refuse(self, approval_id: str) -> None:
         await self._client.resolve_approval(approval_id, approve=False, comment=_NOBODY)

@@ -199,7 +199,7 @@ type Pattern struct {
 	sizeCache     protoimpl.SizeCache
 	unknownFields protoimpl.UnknownFields
 
-	// "command", "read", "write" or "host".
+	// The rule's key: "command" for an action of the kind "run", else "read", "write" or "host" as the action.
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	// For example "npm run build".
 	Text string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
@@ -258,6 +258,7 @@ type Action struct {
 	unknownFields protoimpl.UnknownFields
 
 	// "run", "read", "write", "host", or "opaque" for code that could be anything.
+	// Rules and proposals for a "run" have the kind "command".
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	// The argv, path or host, for display. A very long one is cut.
 	Subject string `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`

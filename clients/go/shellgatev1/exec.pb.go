@@ -1752,7 +1752,7 @@ type AttachResponse_Exited struct {
 }
 
 type AttachResponse_Gap struct {
-	// Events are missing here. Never sent to the caller that started a foreground command.
+	// Events are missing here.
 	Gap *Gap `protobuf:"bytes,14,opt,name=gap,proto3,oneof"`
 }
 

@@ -102,12 +102,12 @@ class AsyncClient:
         call = self._stubs.approval.WatchApprovals(approval_pb2.WatchApprovalsRequest())
         return AsyncStream(call, self.address, Collector(lambda _: None))
 
-    async def list_approvals(self) -> list[approval_pb2.Approval]:
-        return list(
-            (
-                await self._ask(self._stubs.approval.ListApprovals, approval_pb2.ListApprovalsRequest())
-            ).approvals
+    async def list_approvals(self, *, approval_id: str = "") -> approval_pb2.ListApprovalsResponse:
+        request = approval_pb2.ListApprovalsRequest(approval_id=approval_id)
+        reply: approval_pb2.ListApprovalsResponse = await self._ask(
+            self._stubs.approval.ListApprovals, request
         )
+        return reply
 
     async def resolve_approval(
         self, approval_id: str, *, approve: bool, scope: requests.Scope = "once", comment: str = ""

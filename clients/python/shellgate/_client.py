@@ -117,11 +117,11 @@ class Client:
         call = self._stubs.approval.WatchApprovals(approval_pb2.WatchApprovalsRequest())
         return Stream(call, self.address, Collector(lambda _: None))
 
-    def list_approvals(self) -> list[approval_pb2.Approval]:
-        """The pending requests."""
-        return list(
-            self._ask(self._stubs.approval.ListApprovals, approval_pb2.ListApprovalsRequest()).approvals
-        )
+    def list_approvals(self, *, approval_id: str = "") -> approval_pb2.ListApprovalsResponse:
+        """The oldest pending requests, and how many more did not fit."""
+        request = approval_pb2.ListApprovalsRequest(approval_id=approval_id)
+        reply: approval_pb2.ListApprovalsResponse = self._ask(self._stubs.approval.ListApprovals, request)
+        return reply
 
     def resolve_approval(
         self, approval_id: str, *, approve: bool, scope: requests.Scope = "once", comment: str = ""

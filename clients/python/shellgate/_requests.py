@@ -82,6 +82,7 @@ class FetchOptions(_Gated, total=False):
 class ApplyOptions(TypedDict, total=False):
     session_id: str
     fail_on_escalate: bool
+    fail_if_unwatched: bool
 
 
 class RecordFilters(TypedDict, total=False):

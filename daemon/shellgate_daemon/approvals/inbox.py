@@ -67,6 +67,10 @@ class Inbox:
         self._settling: set[asyncio.Task[list[Grant] | DaemonError]] = set()
         self._closed = False
 
+    @property
+    def is_watched(self) -> bool:
+        return bool(self._watchers)
+
     async def ask(
         self, approval: Approval, emit: Callable[[ApprovalPending | ApprovalResolved], None]
     ) -> ApprovalResolved:

@@ -40,12 +40,13 @@ class ApprovalServicer:
         self, request: approval_pb2.ListApprovalsRequest, context: RpcContext
     ) -> approval_pb2.ListApprovalsResponse:
         response, size = approval_pb2.ListApprovalsResponse(), 0
-        for approval in map(_approval, self._inbox.pending.values()):
+        wanted = [each for each in self._inbox.pending.values() if request.approval_id in ("", each.id)]
+        for approval in map(_approval, wanted):
             size += approval.ByteSize()
             if response.approvals and size > _MAX_LIST_BYTES:
                 break
             response.approvals.append(approval)
-        response.omitted_approvals = len(self._inbox.pending) - len(response.approvals)
+        response.omitted_approvals = len(wanted) - len(response.approvals)
         return response
 
     async def ResolveApproval(

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 
 from shellgate.v1 import shadow_pb2
+from shellgate_daemon.approvals.inbox import Inbox
 from shellgate_daemon.rpc.access import caller
 from shellgate_daemon.rpc.status import RpcContext
 from shellgate_daemon.shadow.diff import Shown
@@ -21,8 +22,9 @@ _KINDS = {
 
 
 class ShadowServicer:
-    def __init__(self, shadows: Shadows) -> None:
+    def __init__(self, shadows: Shadows, inbox: Inbox) -> None:
         self._shadows = shadows
+        self._inbox = inbox
 
     async def Diff(self, request: shadow_pb2.DiffRequest, context: RpcContext) -> shadow_pb2.DiffResponse:
         diff = await self._shadows.diff(request.shadow_id, caller())
@@ -35,9 +37,8 @@ class ShadowServicer:
         )
 
     async def Apply(self, request: shadow_pb2.ApplyRequest, context: RpcContext) -> shadow_pb2.ApplyResponse:
-        applied = await self._shadows.apply(
-            request.shadow_id, caller(), request.session_id, request.fail_on_escalate
-        )
+        no_wait = request.fail_on_escalate or (request.fail_if_unwatched and not self._inbox.is_watched)
+        applied = await self._shadows.apply(request.shadow_id, caller(), request.session_id, no_wait)
         changes = await asyncio.to_thread(_changes, (Shown(change, binary=False) for change in applied))
         return shadow_pb2.ApplyResponse(changes=changes)
 

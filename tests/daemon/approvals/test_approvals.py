@@ -37,7 +37,7 @@ def verdict(daemon, command=COMMAND, **options):
 
 def test_nothing_starts_until_a_person_approves(asking):
     stream, approval_id = escalate(asking, description="why", env={"A": "b"}, stdin="in")
-    (shown,) = asking.client.list_approvals()
+    (shown,) = asking.client.list_approvals().approvals
     assert (shown.command, shown.description, dict(shown.env), shown.stdin) == (
         COMMAND,
         "why",
@@ -203,7 +203,7 @@ def test_a_working_directory_that_became_a_link_is_refused(asking):
 def test_only_what_was_shown_is_granted(asking):
     asking.set_policy({"default": "escalate"})
     stream, approval_id = escalate(asking, "; ".join(f"absent{n}" for n in range(203)))
-    (shown,) = asking.client.list_approvals()
+    (shown,) = asking.client.list_approvals().approvals
     grants = asking.client.resolve_approval(approval_id, approve=True, scope="always")
     assert shown.omitted_actions == 3
     assert {grant.pattern.text for grant in grants} == {action.proposal.text for action in shown.actions}

@@ -111,7 +111,7 @@ def test_a_cancel_withdraws_the_question(daemon):
     stream = daemon.client.execute("make -s")
     daemon.client.cancel(next_event(stream, "approval_pending").execution_id)
     assert [kind for kind in kinds(stream) if kind != "stderr"] == ["approval_resolved", "exited"]
-    assert daemon.client.list_approvals() == []
+    assert daemon.client.list_approvals().approvals == []
 
 
 def test_nothing_is_let_through_when_the_daemon_dies(sleepers):

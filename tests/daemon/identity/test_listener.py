@@ -38,7 +38,7 @@ def principal_of(daemon, client):
 def test_a_certificate_gives_a_name_and_roles(mutual):
     with mutual.remote(pair=mutual.authority.issue(["ci-bot"], ["shellgate:execute", "audit"])) as client:
         assert principal_of(mutual, client) == "ci-bot"
-        assert client.list_approvals() == []
+        assert client.list_approvals().approvals == []
         with pytest.raises(RefusedError, match="needs the role audit"):
             client.list_records()
 

@@ -98,7 +98,7 @@ def test_an_escalated_write_waits_for_a_person(box):
         box.client.apply(shadow_id, fail_on_escalate=True)
     with ThreadPoolExecutor() as threads:
         applying = threads.submit(box.client.apply, shadow_id)
-        (approval,) = wait_until(box.client.list_approvals)
+        (approval,) = wait_until(lambda: box.client.list_approvals().approvals)
         assert snapshot(box.workspace) == {}
         box.client.resolve_approval(approval.approval_id, approve=True)
         assert [change.path for change in applying.result()] == ["a.lock"]

@@ -10,7 +10,7 @@ from shellgate_cli.terminal import fail, note
 
 if TYPE_CHECKING:
     from shellgate import AsyncClient
-    from shellgate.v1.approval_pb2 import Approval
+    from shellgate.v1.approval_pb2 import ListApprovalsResponse
 
 app = typer.Typer()
 
@@ -50,15 +50,19 @@ def approve(
     run_client(work())
 
 
-def _print(approvals: list["Approval"], as_json: bool) -> None:
+def _print(listed: "ListApprovalsResponse", as_json: bool) -> None:
     from shellgate_cli.approving import describe
     from shellgate_cli.json_lines import print_message
 
-    for approval in approvals:
+    for approval in listed.approvals:
         if as_json:
             print_message(approval)
         else:
             print(describe(approval, shutil.get_terminal_size().columns) + "\n")
+    if listed.omitted_approvals:
+        note(
+            f"{listed.omitted_approvals:,} more did not fit. Answer these first, or run `shellgate approve`."
+        )
 
 
 async def _inbox(client: "AsyncClient") -> None:

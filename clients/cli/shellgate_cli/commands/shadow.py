@@ -1,6 +1,5 @@
 """`shellgate shadow`."""
 
-import asyncio
 import stat
 import sys
 from typing import TYPE_CHECKING, Annotated
@@ -19,7 +18,6 @@ from shellgate_cli.connection import (
 from shellgate_cli.terminal import note, visible
 
 if TYPE_CHECKING:
-    from shellgate import AsyncClient
     from shellgate.v1.shadow_pb2 import Change, DiffResponse
 
 app = typer.Typer(
@@ -62,10 +60,12 @@ def apply(
     """
 
     async def send() -> None:
+        from shellgate_cli.escalations import Escalations
         from shellgate_cli.json_lines import print_message
 
         async with connect_or_serve(address, policy) as connection:
-            changes = await _apply(connection.client, shadow_id, can_wait=not connection.private)
+            with Escalations(connection.client) as escalations:
+                changes = await escalations.apply(shadow_id)
         for change in changes:
             (print_message if as_json else _print_change)(change)
 
@@ -81,43 +81,6 @@ def discard(shadow_id: ShadowId, address: Address = None, policy: PolicyName = N
             await connection.client.discard(shadow_id)
 
     run_client(send())
-
-
-async def _apply(client: "AsyncClient", shadow_id: str, *, can_wait: bool) -> "list[Change]":
-    """Apply has no stream of events, so its escalation is looked for in the inbox."""
-    from shellgate import RefusedError
-    from shellgate_cli.keyboard import at_terminal
-
-    try:
-        return await client.apply(shadow_id, fail_on_escalate=True)
-    except RefusedError as refusal:
-        if refusal.reason != "APPROVAL_REQUIRED" or not (can_wait or at_terminal()):
-            raise
-    question = asyncio.create_task(_ask(client, shadow_id))
-    try:
-        return await client.apply(shadow_id)
-    finally:
-        question.cancel()
-
-
-async def _ask(client: "AsyncClient", shadow_id: str) -> None:
-    from shellgate import ShellgateError
-    from shellgate_cli import approving
-    from shellgate_cli.keyboard import at_terminal
-
-    try:
-        if at_terminal():
-            async for event in client.watch_approvals():
-                if (
-                    event.HasField("pending")
-                    and event.pending.command == f"shellgate shadow apply {shadow_id}"
-                ):
-                    if not await approving.ask(client, event.pending):
-                        await client.resolve_approval(event.pending.approval_id, approve=False)
-                    return
-    except ShellgateError as error:
-        note(str(error))
-    note("waiting for approval: answer with `shellgate approve`")
 
 
 def _print_diff(found: "DiffResponse", names: bool) -> None:

@@ -119,8 +119,10 @@ class Call:
 
     async def _escalate(self, pending: ApprovalPending) -> None:
         with suppress(RefusedError):  # These credentials may not approve.
-            for approval in await self._client.list_approvals() if self._can_ask else ():
-                if approval.approval_id == pending.approval_id:
+            if self._can_ask:
+                for approval in (
+                    await self._client.list_approvals(approval_id=pending.approval_id)
+                ).approvals:
                     self.notices.put_nowait(Question(approval, pending))
                     return
         await self._leave_to_inbox(pending)

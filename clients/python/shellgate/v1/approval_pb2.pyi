@@ -200,16 +200,21 @@ Global___WatchApprovalsResponse: _TypeAlias = WatchApprovalsResponse  # noqa: Y0
 
 @_typing.final
 class ListApprovalsRequest(_message.Message):
-    """List every pending request."""
+    """Which pending requests to list."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    APPROVAL_ID_FIELD_NUMBER: _builtins.int
+    approval_id: _builtins.str
+    """Only this one, if it still waits. By default, all."""
     def __init__(
         self,
+        *,
+        approval_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval_id", b"approval_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

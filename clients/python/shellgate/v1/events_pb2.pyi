@@ -111,7 +111,7 @@ class Pattern(_message.Message):
     KIND_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
-    """"command", "read", "write" or "host"."""
+    """The rule's key: "command" for an action of the kind "run", else "read", "write" or "host" as the action."""
     text: _builtins.str
     """For example "npm run build"."""
     def __init__(
@@ -145,7 +145,9 @@ class Action(_message.Message):
     LINE_FIELD_NUMBER: _builtins.int
     PROPOSAL_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
-    """"run", "read", "write", "host", or "opaque" for code that could be anything."""
+    """"run", "read", "write", "host", or "opaque" for code that could be anything.
+    Rules and proposals for a "run" have the kind "command".
+    """
     subject: _builtins.str
     """The argv, path or host, for display. A very long one is cut."""
     verdict: Global___Verdict.ValueType

@@ -803,7 +803,7 @@ class AttachResponse(_message.Message):
 
     @_builtins.property
     def gap(self) -> Global___Gap:
-        """Events are missing here. Never sent to the caller that started a foreground command."""
+        """Events are missing here."""
 
     def __init__(
         self,

@@ -156,22 +156,26 @@ class ApplyRequest(_message.Message):
     SHADOW_ID_FIELD_NUMBER: _builtins.int
     SESSION_ID_FIELD_NUMBER: _builtins.int
     FAIL_ON_ESCALATE_FIELD_NUMBER: _builtins.int
+    FAIL_IF_UNWATCHED_FIELD_NUMBER: _builtins.int
     shadow_id: _builtins.str
     """From `started`."""
     session_id: _builtins.str
     """The session whose grants apply."""
     fail_on_escalate: _builtins.bool
     """Refuse at once instead of waiting for a person."""
+    fail_if_unwatched: _builtins.bool
+    """The same, but only if no WatchApprovals stream is open. Apply has no event that could tell."""
     def __init__(
         self,
         *,
         shadow_id: _builtins.str = ...,
         session_id: _builtins.str = ...,
         fail_on_escalate: _builtins.bool = ...,
+        fail_if_unwatched: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["fail_on_escalate", b"fail_on_escalate", "session_id", b"session_id", "shadow_id", b"shadow_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fail_if_unwatched", b"fail_if_unwatched", "fail_on_escalate", b"fail_on_escalate", "session_id", b"session_id", "shadow_id", b"shadow_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -49,7 +49,7 @@ export const SpanSchema: GenMessage<Span> = /*@__PURE__*/
  */
 export type Pattern = Message<"shellgate.v1.Pattern"> & {
   /**
-   * "command", "read", "write" or "host".
+   * The rule's key: "command" for an action of the kind "run", else "read", "write" or "host" as the action.
    *
    * @generated from field: string kind = 1;
    */
@@ -78,6 +78,7 @@ export const PatternSchema: GenMessage<Pattern> = /*@__PURE__*/
 export type Action = Message<"shellgate.v1.Action"> & {
   /**
    * "run", "read", "write", "host", or "opaque" for code that could be anything.
+   * Rules and proposals for a "run" have the kind "command".
    *
    * @generated from field: string kind = 1;
    */

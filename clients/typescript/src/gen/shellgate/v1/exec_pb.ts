@@ -851,7 +851,7 @@ export type AttachResponse = Message<"shellgate.v1.AttachResponse"> & {
     case: "exited";
   } | {
     /**
-     * Events are missing here. Never sent to the caller that started a foreground command.
+     * Events are missing here.
      *
      * @generated from field: shellgate.v1.Gap gap = 14;
      */
