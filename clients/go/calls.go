@@ -22,8 +22,8 @@ type Answer struct {
 }
 
 // An Approver puts an escalation to a person, on a goroutine of its own. Its context ends when no answer is
-// needed any more. An error ends the call. With a nil Approver, the call waits for other approvers.
-type Approver func(ctx context.Context, pending *pb.ApprovalPending) (Answer, error)
+// needed any more. An error ends the call. A nil Answer, or a nil Approver, leaves it to other approvers.
+type Approver func(ctx context.Context, pending *pb.ApprovalPending) (*Answer, error)
 
 // Execute runs a command, and passes each event to handle, which may be nil. It returns the last event's
 // Exited, which is nil for a background command. If the command may not run, the error is a *RefusedError.
@@ -44,12 +44,23 @@ func (c *Client) Grep(
 	return last.GetFinished(), err
 }
 
-// Fetch reads a URL, by default as markdown. It works like Execute.
+// Fetch reads a URL, by default as markdown. It works like Execute, and returns the server's answer,
+// also beside the error that an HTTP failure ends with.
 func (c *Client) Fetch(
 	ctx context.Context, request *pb.FetchRequest, approve Approver, handle func(*pb.FetchResponse) error,
-) error {
-	_, err := follow(ctx, c, pb.NewWebServiceClient(c.conn).Fetch, request, approve, handle)
-	return err
+) (*pb.Fetched, error) {
+	var fetched *pb.Fetched
+	see := func(event *pb.FetchResponse) error {
+		if event.GetFetched() != nil {
+			fetched = event.GetFetched()
+		}
+		if handle == nil {
+			return nil
+		}
+		return handle(event)
+	}
+	_, err := follow(ctx, c, pb.NewWebServiceClient(c.conn).Fetch, request, approve, see)
+	return fetched, err
 }
 
 // Bytes returns a chunk's content, be it text or data. A nil chunk has none.
@@ -129,7 +140,7 @@ func (q *questions) see(ctx context.Context, event gated) {
 
 func (q *questions) ask(ctx context.Context, pending *pb.ApprovalPending) error {
 	answer, err := q.approve(ctx, pending)
-	if err != nil {
+	if err != nil || answer == nil {
 		return err
 	}
 	_, err = q.approvals.ResolveApproval(ctx, &pb.ResolveApprovalRequest{

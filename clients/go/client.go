@@ -42,7 +42,7 @@ func Connect(options Options) (*Client, error) {
 	target, dialOptions := route(options)
 	faults := translator{options.Address}
 	conn, err := grpc.Dial("passthrough:///"+target, append(dialOptions,
-		// Replies such as a list of approvals can pass the 4 MiB that gRPC accepts by default.
+		// Events fit gRPC's default of 4 MiB, but a policy's files together may not.
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
 		grpc.WithUnaryInterceptor(faults.unary),
 		grpc.WithStreamInterceptor(faults.stream),

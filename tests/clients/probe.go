@@ -26,7 +26,7 @@ var (
 	plan struct {
 		Address, Token, CA, Cert, Key, Approver, Cancel, AddressOf string
 		Execute, Grep, Fetch                                       json.RawMessage
-		Answer                                                     shellgate.Answer
+		Answer                                                     *shellgate.Answer
 		Leave                                                      bool
 	}
 	absent  sync.WaitGroup
@@ -50,10 +50,10 @@ func parse[T proto.Message](text json.RawMessage, message T) T {
 	return must(message, protojson.Unmarshal(text, message))
 }
 
-func approve(ctx context.Context, _ *pb.ApprovalPending) (shellgate.Answer, error) {
+func approve(ctx context.Context, _ *pb.ApprovalPending) (*shellgate.Answer, error) {
 	switch plan.Approver {
 	case "broken":
-		return shellgate.Answer{}, errors.New("the dialog broke")
+		return nil, errors.New("the dialog broke")
 	case "absent":
 		defer absent.Done()
 		<-ctx.Done()
@@ -79,7 +79,9 @@ func call(ctx context.Context) error {
 	case plan.Grep != nil:
 		_, err = client.Grep(ctx, parse(plan.Grep, &pb.GrepRequest{}), approve, show[*pb.GrepResponse])
 	case plan.Fetch != nil:
-		err = client.Fetch(ctx, parse(plan.Fetch, &pb.FetchRequest{}), approve, show[*pb.FetchResponse])
+		var fetched *pb.Fetched
+		fetched, err = client.Fetch(ctx, parse(plan.Fetch, &pb.FetchRequest{}), approve, show[*pb.FetchResponse])
+		say(object{"status": fetched.GetStatus()})
 	case plan.AddressOf != "":
 		err = say(object{"address": must(shellgate.DefaultAddress(plan.AddressOf))})
 	default:

@@ -13,7 +13,7 @@ import (
 	pb "shellgate.invalid/go/shellgatev1"
 )
 
-func ask(_ context.Context, pending *pb.ApprovalPending) (shellgate.Answer, error) {
+func ask(_ context.Context, pending *pb.ApprovalPending) (*shellgate.Answer, error) {
 	var subjects []string
 	for _, action := range pending.Actions {
 		subjects = append(subjects, action.Subject)
@@ -21,7 +21,7 @@ func ask(_ context.Context, pending *pb.ApprovalPending) (shellgate.Answer, erro
 	fmt.Fprintf(os.Stderr, "Allow %q? [y/N] ", subjects)
 	var reply string
 	fmt.Scanln(&reply)
-	return shellgate.Answer{Approve: reply == "y"}, nil
+	return &shellgate.Answer{Approve: reply == "y"}, nil
 }
 
 func show(event *pb.ExecuteResponse) error {
