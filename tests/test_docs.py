@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from shellgate_cli.app import SUBCOMMANDS
+from shellgate_policy.rules.format import json_schema
 from tests.support.daemon import Daemon
 from tests.support.docs import ROOT, run_page
 from tests.support.programs import require
@@ -28,6 +30,20 @@ def test_pages_that_assume_a_daemon(project):
     with Daemon("developer", home=project):
         for page in "commands", "background", "python":
             run_page(ROOT / "docs" / f"{page}.md", project)
+
+
+def test_the_table_of_limits_is_the_schemas():
+    page = (ROOT / "docs/policy.md").read_text().partition("### Limits")[2]
+    limits = json_schema()["properties"]["limits"]["properties"]
+    assert re.findall(r"^\| `(\w+)` \| (\d*) ?\| (.*) \|$", page, flags=re.MULTILINE) == [
+        (key, str(shape.get("default", "")), shape["description"].rstrip("."))
+        for key, shape in limits.items()
+    ]
+
+
+def test_every_subcommand_is_listed():
+    page = (ROOT / "docs/cli.md").read_text()
+    assert [name for name in SUBCOMMANDS if f"`{name}" not in page] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
