@@ -102,7 +102,9 @@ def at_once(project: Path) -> list[Row]:
         for command in "sleep 1", "true":
             contenders = {"floor": partial(popen, command), "shellgate": partial(through_daemon, command)}
             rows += interleaved(f"200 `{command}` at once", contenders, 5)
-    return rows
+        helpers = psutil.Process(daemon.pid).children(recursive=True)
+        share = sum(helper.memory_full_info().pss for helper in helpers) / len(helpers)
+    return [*rows, Row("200 commands at once", "memory of each keeper", share / 2**20, "MiB")]
 
 
 def cancelling(project: Path) -> list[Row]:

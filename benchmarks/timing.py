@@ -1,5 +1,6 @@
 """Measuring, and the rows that measurements become."""
 
+import random
 import statistics
 import time
 from collections.abc import Callable, Mapping
@@ -27,11 +28,12 @@ def timed(work: Callable[[], object]) -> float:
 
 
 def interleaved(name: str, contenders: Mapping[str, Callable[[], object]], rounds: int) -> list[Row]:
-    """Medians. The contenders take turns, so that a change in the machine's load hits all alike."""
+    """Medians. The contenders take turns in a shuffled order, so that load and cold caches hit all alike."""
     times: dict[str, list[float]] = {subject: [] for subject in contenders}
+    chance = random.Random(0)
     for _ in range(1 + rounds):
-        for subject, work in contenders.items():
-            times[subject].append(timed(work))
+        for subject in chance.sample(list(contenders), len(contenders)):
+            times[subject].append(timed(contenders[subject]))
     return compared(name, {subject: statistics.median(taken[1:]) for subject, taken in times.items()})
 
 
