@@ -99,3 +99,10 @@ def test_it_decides_with_the_daemons_environment(daemon):
     subjects = [action["subject"] for action in json.loads(done.stdout)["actions"]]
     assert "cat" in subjects
     assert subjects == [action.subject for action in daemon.client.check(command).actions]
+
+
+def test_a_line_of_a_batch_is_bounded(project):
+    result = check("--batch", input=bytes(101 << 20) + b'\n{"command": "ls"}')
+    first, second = map(json.loads, result.stdout.splitlines())
+    assert "over 100 MiB" in first["reason"]
+    assert (first["verdict"], second["verdict"]) == ("deny", "allow")

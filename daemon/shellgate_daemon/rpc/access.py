@@ -96,7 +96,7 @@ class AccessControl(grpc.aio.ServerInterceptor):
                 error = as_daemon_error(fault)
             # gRPC keeps this frame in a cycle with the call, until the collector next comes by.
             del request
-            await abort(context, error)
+            return await abort(context, error)
 
         return _WRAPPERS[shape](guarded, handler.request_deserializer, handler.response_serializer)
 

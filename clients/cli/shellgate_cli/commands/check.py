@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from shellgate_cli.command_lines import command_in
+from shellgate_cli.command_lines import MAX_LINE_BYTES, command_in
 from shellgate_cli.policy_options import (
     ManagedOption,
     PolicyOption,
@@ -51,6 +51,8 @@ def check(
     from shellgate_policy.requests import Context, Script
     from shellgate_policy.settings import SandboxMode
 
+    if batch and sys.stdin is None:
+        fail("--batch reads standard input, which is closed")
     root, folder = place_of(workspace)
     loaded = load(policy, managed, root)
     environ = base_environment(loaded.settings.env)
@@ -90,9 +92,12 @@ def _answer_lines(decide: "Callable[[str], Decision]", revision: str) -> None:
 
 def _arriving_lines() -> Iterator[list[bytes]]:
     """Those that have come before each wait for more, so that one caller can ask line by line."""
-    rest = b""
+    begun = bytearray()
     while chunk := cast(BufferedReader, sys.stdin.buffer).read1():
-        *lines, rest = (rest + chunk).split(b"\n")
-        yield lines
-    if rest:
-        yield [rest]
+        first, *others = chunk.split(b"\n")
+        begun += first[: MAX_LINE_BYTES + 1 - len(begun)]
+        if others:
+            yield [bytes(begun), *others[:-1]]
+            begun[:] = others[-1]
+    if begun:
+        yield [bytes(begun)]
