@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from shellgate_policy.actions import Action, Effect, Host, Opaque, Read, Run, Write
 from shellgate_policy.analyze import analyze
@@ -152,10 +153,11 @@ class _Hearing:
             return self._allowed(action, access.findings)
         if access.target is None or not grants.are_grantable(stops):
             return self._stopped(action, stops)
-        covering = list(grants.path_grants(action, access.target, stops, workspace))
-        if given := next((grant for grant in covering if grant in self._context.grants), None):
+        covering = partial(grants.path_grants, action, access.target, stops, workspace)
+        held = self._context.grants
+        if held and (given := next((grant for grant in covering() if grant in held), None)):
             return self._granted(action, given)
-        return self._stopped(action, stops, covering[0] if covering else None)
+        return self._stopped(action, stops, next(covering(), None))
 
     def _host(self, host: Host, stray: bool) -> Ruling:
         direct = isinstance(self._request, Direct)

@@ -3,8 +3,9 @@
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain, islice
 
 from shellgate_policy.actions import Effect, Host, Read, Run, Write
 from shellgate_policy.catalog.catalog import Catalog
@@ -81,20 +82,21 @@ def path_grants(
         return
     is_folder = os.path.isdir(target)
     exact = [] if is_folder or action.recursive else [escape(target)]
-    texts = exact
+    texts: Iterable[str] = exact
     # A folder's grant answers for `outside_workspace`, not for a rule about something in that folder.
     if not any(finding.rule for finding in findings):
         folder = target if is_folder or action.recursive else os.path.dirname(target)
-        folders = [escape(each) + "/**" for each in _fitting_folders(folder, workspace)]
+        folders = (escape(each) + "/**" for each in _fitting_folders(folder, workspace))
         # Programs keep their keys and start-up files in the hidden folders of a home.
-        texts = exact + folders if target.startswith(home() + "/.") else folders[:1] + exact + folders[1:]
+        texts = chain(islice(folders, 0 if target.startswith(home() + "/.") else 1), exact, folders)
     for text in texts:
         yield Pattern("write", text) if isinstance(action, Write) else Pattern("read", text)
 
 
 def _fitting_folders(folder: str, workspace: str) -> Iterator[str]:
     """`folder` and its parents, short of those that hold too much."""
-    broad = (workspace, *(os.path.join(home(), name) for name in (".config", ".local/share", ".local/bin")))
+    own = home().rstrip("/")
+    broad = workspace, f"{own}/.config", f"{own}/.local/share", f"{own}/.local/bin"
     while folder.count("/") > 1 and not any(is_within(each, folder) for each in broad):
         yield folder
         folder = os.path.dirname(folder)

@@ -40,8 +40,10 @@ def absolute(path: Value, cwd: Value) -> Value:
             prefix = os.path.join(cwd, path.prefix) if isinstance(cwd, str) else ""
             return replace(path, prefix=prefix, parts=())
         return path
-    if isinstance(cwd, str) or path.startswith("/"):
-        return os.path.join(known_start(cwd), path)
+    if path.startswith("/"):
+        return path
+    if isinstance(cwd, str):
+        return cwd + path if cwd[-1:] in "/" else f"{cwd}/{path}"
     return concatenate((cwd, "/" + path), f"{cwd.source}/{path}")
 
 

@@ -1,7 +1,6 @@
 """`shellgate check`: decides on commands, with no daemon and without running them."""
 
 import gc
-import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -63,7 +62,7 @@ def check(
             _answer_lines(lambda text: judge.decide(loaded, Script(text), context), loaded.revision)
             return
         decision = judge.decide(loaded, Script(command), context)
-    typer.echo(json.dumps(explain.as_json(decision)) if as_json else explain.explain(command, decision))
+    typer.echo(explain.as_json(decision) if as_json else explain.explain(command, decision))
     raise typer.Exit(_EXIT_CODES[str(decision.verdict)])
 
 
@@ -81,12 +80,12 @@ def _answer_lines(decide: "Callable[[str], Decision]", revision: str) -> None:
     # The default looks for cycles several times in each decision, and through all that was imported.
     gc.freeze()
     gc.set_threshold(50_000)
-    encode, numbers = json.JSONEncoder(check_circular=False).encode, count(1)
+    numbers = count(1)
     for lines in _arriving_lines():
         # One step for all the lines, then the next, which keeps each step's code in the processor's caches.
         asked = [read(next(numbers), line) for line in lines]
         decisions = [decide(each) if isinstance(each, str) else each for each in asked]
-        sys.stdout.write("".join([encode(as_json(decision)) + "\n" for decision in decisions]))
+        sys.stdout.write("".join([as_json(decision) + "\n" for decision in decisions]))
         sys.stdout.flush()
 
 
