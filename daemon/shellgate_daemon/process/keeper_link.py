@@ -37,6 +37,9 @@ class KeeperLink:
         self._loop.add_reader(keeper.fileno(), self._read)
 
     async def assign(self, job: Job, descriptors: Sequence[int], on_exec: OnExec | None) -> None:
+        """Raises ConnectionError if the keeper is gone."""
+        if self.closed:
+            raise ConnectionResetError
         if self.exec_listener is None:
             self._first_on_exec = on_exec
         else:

@@ -55,7 +55,7 @@ class NurseryLink:
         self._loop.add_reader(self._socket.fileno(), self._hear)
 
     async def new_keeper(self) -> socket.socket:
-        """A socket whose other end a new keeper will serve."""
+        """A socket whose other end a new keeper will serve. Raises ConnectionError if the nursery is gone."""
         self.rouse()
         ours, theirs = socket.socketpair()
         try:
@@ -82,6 +82,8 @@ class NurseryLink:
             self._process.wait()
 
     def _try_to_hand_over(self, keeper_end: socket.socket) -> bool:
+        if self._socket.fileno() < 0:
+            raise ConnectionResetError
         try:
             socket.send_fds(self._socket, [b"k"], [keeper_end.fileno()])
         except BlockingIOError:
