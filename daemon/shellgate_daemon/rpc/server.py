@@ -1,5 +1,6 @@
 """A gRPC server with the daemon's services, health and reflection."""
 
+import logging
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -19,6 +20,8 @@ from shellgate.v1 import (
 from shellgate_daemon.rpc.access import AccessControl
 from shellgate_daemon.rpc.status import RpcContext
 from shellgate_policy.settings import MIB
+
+log = logging.getLogger(__name__)
 
 _REGISTRARS: dict[str, Callable[[Any, grpc.aio.Server], None]] = {
     "ApprovalService": approval_pb2_grpc.add_ApprovalServiceServicer_to_server,
@@ -47,9 +50,18 @@ class _Health(health.aio.HealthServicer):  # type: ignore[misc]
         return health_pb2.HealthListResponse(statuses=statuses)
 
 
+def _is_no_hang_up(record: logging.LogRecord) -> bool:
+    """gRPC logs an error when a write fails just before it learns that the client has left."""
+    if record.exc_info and type(record.exc_info[1]).__name__ == "ExecuteBatchError":
+        log.debug("a client left during a write")
+        return False
+    return True
+
+
 async def build_server(
     servicers: Mapping[str, object], access: AccessControl, options: Iterable[tuple[str, int]] = ()
 ) -> grpc.aio.Server:
+    logging.getLogger("grpc._cython.cygrpc").addFilter(_is_no_hang_up)
     server = grpc.aio.server(interceptors=[access], options=[*_OPTIONS, *options])
     names = [f"shellgate.v1.{name}" for name in servicers]
     for name, servicer in servicers.items():
