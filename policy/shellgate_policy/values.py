@@ -42,5 +42,14 @@ class Unknown:
 Value: TypeAlias = str | Unknown
 
 
+PIPE = "/dev/fd/63"
+"""What the file of every process substitution is judged as."""
+
+
+def pipe_name(source: str) -> Unknown:
+    """The name that `<(...)` gives. Its number varies, and a script can build other text from that."""
+    return Unknown(source, "/dev/fd/", below=(PIPE,))
+
+
 def shown(value: Value) -> str:
     return value if isinstance(value, str) else value.source

@@ -101,7 +101,7 @@ class RealShell:
 
 def fits(value, text):
     if isinstance(value, str):
-        return value == text or (value == "/dev/fd/63" and text.startswith("/dev/fd/"))
+        return value == text
     return text.startswith(value.prefix) and not (value.numeric and text.strip("-0123456789"))
 
 
@@ -161,6 +161,8 @@ ONCE_MISPREDICTED = {
         "IFS=(:); x=a:b; m $x",
         "LC_ALL=C; >é; m ??",
         "echo b <b1 >&0 >/dev/stdout",
+        "m <(:)x={a,}",
+        "set -- <(:) <(:); m f${2##*/}",
     ],
     "dash": [
         "m ~+",

@@ -36,7 +36,7 @@ def parts(role: Role, value: Value) -> Iterator[Value]:
 def is_stream(script: Value) -> bool:
     """Whether it may be a pipe instead of a file, as `<(...)` is."""
     if not isinstance(script, str):
-        return not script.below
+        return not script.below or any(map(is_stream, script.below))
     return script == "-" or os.path.normpath(script).lstrip("/").startswith(("dev/fd/", "dev/std", "proc/"))
 
 

@@ -115,7 +115,9 @@ class Arguments:
 
     def _bundle(self) -> None:
         letters = self._argv[1] if len(self._argv) > 1 else None
-        if isinstance(letters, str) and not letters.startswith("-"):
+        if isinstance(letters, Unknown) and not letters.prefix.startswith("-"):
+            self._doubt(f"`{letters.source}` is not known before it runs, and may be flags")
+        elif isinstance(letters, str) and not letters.startswith("-"):
             self._next += 1
             for letter in letters:
                 self._record("-" + letter, self.entry.flags.get("-" + letter), None)
@@ -152,6 +154,9 @@ class Arguments:
         if spec is None or not spec.roles:
             return False
         value = Unknown(word.source, start, word.splits, numeric=numeric and not start, several=word.several)
+        match word.parts:
+            case (head, Unknown(splits=False) as path) if head == name + "=" and path.below:
+                value = path
         self._record(name, spec, value)
         return True
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from shellgate_policy.catalog.entries import Behaviour, Condition, Entry, FlagSpec, FlagTest, with_effects
 from shellgate_policy.catalog.names import fits
 from shellgate_policy.catalog.printed import is_word, with_words
-from shellgate_policy.values import Value
+from shellgate_policy.values import Unknown, Value
 
 # Ordered, so that `min` is "and" and `max` is "or".
 _NO, _MAYBE, _YES = range(3)
@@ -78,8 +78,16 @@ def _flag_matches(test: FlagTest, given: Sequence[Given]) -> Iterable[int]:
             yield _YES
         elif isinstance(value, str):
             yield _matches(value.lower(), test.value)
+        elif value is None:
+            yield _NO
         else:
-            yield _NO if value is None else _MAYBE
+            yield _YES if _start_settles(value, test.value) else _MAYBE
+
+
+def _start_settles(value: Unknown, glob: str) -> bool:
+    """Whether the value fits however it goes on."""
+    is_there = bool(value.prefix) and not (value.splits or value.may_be_empty)
+    return is_there and glob.endswith("*") and fits(value.prefix.lower(), glob)
 
 
 def _any_matches(values: Sequence[Value], globs: Sequence[str]) -> int:

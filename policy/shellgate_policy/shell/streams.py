@@ -46,7 +46,7 @@ class Descriptors:
     """Keeps the standard descriptors to their own direction.
 
     Opening /dev/stdout or /dev/stdin opens the file behind it afresh, in any mode, and these names count as
-    harmless. So does /dev/fd/63, for process substitution.
+    harmless. So do /dev/fd/60 to 63, for process substitution.
     """
 
     is_nested: bool
