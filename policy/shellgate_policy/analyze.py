@@ -20,7 +20,7 @@ from shellgate_policy.requests import Argv, Context, Exec, Script
 from shellgate_policy.shell.commands import Command, Scope
 from shellgate_policy.shell.streams import SOME_INPUT
 from shellgate_policy.shell.walk import walk
-from shellgate_policy.values import NO_SPAN, Unknown, Value, shown
+from shellgate_policy.values import NO_SPAN, Unknown, Value, placed, shown
 
 MAX_DEPTH = 64
 
@@ -92,7 +92,7 @@ class _Analyzer:
             invocation = free_invocation(argv[0], argv[1:])
             self.actions.append(Run(argv, invocation, command.span, _READS_ONLY, harmless=True))
             return Unknown(f"$({shown(argv[0])})")
-        return self.run(command, identify(argv[0], command.scope, self.catalog, self._files))
+        return self.run(command, identify(placed(argv[0]), command.scope, self.catalog, self._files))
 
     def run(self, command: Command, identity: Identity) -> Value:
         self.budget.spend(4 + len(command.argv))

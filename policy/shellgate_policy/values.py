@@ -1,5 +1,6 @@
 """What is known of a piece of text before a script runs: all of it, or a description."""
 
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 from shellgate_policy.records import record
@@ -37,18 +38,31 @@ class Unknown:
     """If it was joined from a few pieces, those pieces, none of which has parts of its own."""
     variable: str = ""
     """If it is just `$!`, or a variable that neither the environment nor the script has set, that name."""
+    made_up: bool = False
+    """It is exactly one path whose name the system chose: never empty, and without blanks or wildcards."""
 
 
 Value: TypeAlias = str | Unknown
 
 
-PIPE = "/dev/fd/63"
-"""What the file of every process substitution is judged as."""
+def some_of(whole: Unknown) -> Unknown:
+    """Without what holds only for all of the text."""
+    return replace(whole, parts=(), variable="", made_up=False)
 
 
-def pipe_name(source: str) -> Unknown:
-    """The name that `<(...)` gives. Its number varies, and a script can build other text from that."""
-    return Unknown(source, "/dev/fd/", below=(PIPE,))
+def made_up_path(source: str, example: str) -> Unknown:
+    """A path that is judged as `example`. Its text stays unknown, since a script can take that apart."""
+    return Unknown(source, example[: example.rindex("/") + 1], below=(example,), made_up=True)
+
+
+def placed(value: Value) -> Value:
+    """The file that a made-up path, or a plain path below one, is judged as. No script may get this text."""
+    if isinstance(value, str) or value.splits or not value.below:
+        return value
+    first, *rest = value.parts or (value,)
+    if isinstance(first, Unknown) and first.made_up and all(isinstance(part, str) for part in rest):
+        return first.below[0] + "".join(map(shown, rest))
+    return value
 
 
 def shown(value: Value) -> str:

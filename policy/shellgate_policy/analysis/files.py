@@ -15,7 +15,7 @@ from shellgate_policy.catalog.printed import Selected
 from shellgate_policy.errors import raise_if_passing
 from shellgate_policy.rules.paths import is_within
 from shellgate_policy.shell.unknowns import absolute as joined
-from shellgate_policy.values import Span, Unknown, Value, shown
+from shellgate_policy.values import Span, Unknown, Value, placed, shown
 
 _READS = {Kind.READ: False, Kind.EDIT: False, Kind.READ_TREE: True, Kind.SEARCH: True}
 _WRITES = {
@@ -42,6 +42,11 @@ class _Alias(NamedTuple):
 
 
 def absolute(path: Value, cwd: Value) -> Value:
+    return placed(entered(path, cwd))
+
+
+def entered(path: Value, cwd: Value) -> Value:
+    """The working directory after a move to `path`. Scripts can read its text, so it is not `placed`."""
     if isinstance(path, Selected) and path.cwd not in (None, cwd):
         return Unknown(path.source)
     return cwd if path == "." else joined(path, cwd)

@@ -11,9 +11,11 @@ from shellgate_policy.analysis.go import go_setting
 from shellgate_policy.analysis.tracing import Trace
 from shellgate_policy.catalog.entries import Kind, Output
 from shellgate_policy.catalog.printed import CompilerFlags, some_word
-from shellgate_policy.values import Unknown, Value, shown
+from shellgate_policy.values import Unknown, Value, made_up_path, shown, some_of
 
 _PLAIN = r"(?!.*\.\.)(?![/.])\S+"
+_PLAIN_PATH = r"/[\w./+-]{1,200}"
+_TEMPLATE = r".*XXX"
 
 
 def printed(trace: Trace) -> Value:
@@ -34,9 +36,18 @@ def _fewer_characters(trace: Trace, source: str) -> Value | None:
     return None if isinstance(stdin, str) else Unknown(source, numeric=stdin.numeric, several=stdin.several)
 
 
-def _temp(trace: Trace, _: str) -> Value | None:
-    folder = trace.scope.changed.get("TMPDIR", trace.scope.inherited.get("TMPDIR")) or "/tmp"
-    return os.path.join(folder, "tmp.XXXXXXXXXX\n") if isinstance(folder, str) else None
+def _temp(trace: Trace, source: str) -> Value | None:
+    """None where it may well fail: `$d/etc` would then be `/etc`."""
+    folder = trace.scope.inherited.get("TMPDIR") or "/tmp"
+    invocation = trace.description.invocation
+    texts = [*(invocation.words or ["tmp.XXXXXXXXXX"]), *(flag.value or "" for flag in invocation.flags)]
+    if "TMPDIR" in trace.scope.changed or invocation.words[1:] or not all(isinstance(t, str) for t in texts):
+        return None
+    path = os.path.join(folder, name := "".join(map(shown, texts)))
+    is_plain = (
+        re.fullmatch(_TEMPLATE, shown(texts[0])) and re.fullmatch(_PLAIN_PATH, path) and "/" not in name
+    )
+    return made_up_path(source, path) if is_plain and os.access(folder + "/", os.W_OK) else None
 
 
 def _go_setting(trace: Trace, _: str) -> Value | None:
@@ -68,11 +79,7 @@ def _stdin(trace: Trace, _: str) -> Value | None:
 
 def _lines(trace: Trace, source: str) -> Value | None:
     stdin = _stdin(trace, source)
-    return (
-        replace(stdin, source=source, prefix="", parts=(), variable="")
-        if isinstance(stdin, Unknown)
-        else None
-    )
+    return replace(some_of(stdin), source=source, prefix="") if isinstance(stdin, Unknown) else None
 
 
 def _line(text: str | None) -> str | None:

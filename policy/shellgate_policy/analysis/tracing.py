@@ -12,6 +12,7 @@ from shellgate_policy.analysis.files import (
     WRITING,
     Files,
     absolute,
+    entered,
     matched,
     name_globs,
     repository,
@@ -22,7 +23,7 @@ from shellgate_policy.catalog.languages.find import FOUND
 from shellgate_policy.catalog.printed import Selected, is_word, with_words
 from shellgate_policy.shell.commands import Command
 from shellgate_policy.shell.unknowns import known_start
-from shellgate_policy.values import Span, Unknown, Value, shown
+from shellgate_policy.values import Span, Unknown, Value, placed, shown
 
 STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
 _TRANSFERS = frozenset({Kind.COPY, Kind.MOVE, Kind.LINK})
@@ -119,8 +120,8 @@ class Trace:
             if use.role.kind == Kind.FILTER:
                 filters.append(use.value)
             elif use.role.kind == Kind.CHDIR:
-                folder = self.absolute(use.value)
-                self.actions.append(Read(folder, self.span(use.position), names_only=True))
+                folder = entered(use.value, self.scope.cwd)
+                self.actions.append(Read(placed(folder), self.span(use.position), names_only=True))
                 self.scope = replace(self.scope, cwd=folder)
             elif use.role.kind == Kind.ASSIGN:
                 self._assign(use.value)
@@ -227,7 +228,7 @@ class Trace:
             self.doubt(f"it runs code from `{shown(spelled)}`, which is not known to be in the workspace")
 
     def _free(self, argument: Value, span: Span) -> None:
-        if not isinstance(argument, str):
+        if not isinstance(argument := placed(argument), str):
             if not is_word(argument):
                 self._access(Kind.READ, Unknown(argument.source) if argument.prefix else argument, span)
             return

@@ -16,6 +16,7 @@ from shellgate_policy.catalog.entries import (
     Use,
 )
 from shellgate_policy.catalog.printed import CompilerFlags, with_numbers, with_words
+from shellgate_policy.shell.unknowns import concatenate
 from shellgate_policy.values import Unknown, Value
 
 _FREE = Role(Kind.PATH)
@@ -154,9 +155,9 @@ class Arguments:
         if spec is None or not spec.roles:
             return False
         value = Unknown(word.source, start, word.splits, numeric=numeric and not start, several=word.several)
-        match word.parts:
-            case (head, Unknown(splits=False) as path) if head == name + "=" and path.below:
-                value = path
+        if word.parts[:1] == (name + "=",) and not word.splits:
+            path = concatenate(word.parts[1:], word.source)
+            value = path if isinstance(path, Unknown) and path.below else value
         self._record(name, spec, value)
         return True
 

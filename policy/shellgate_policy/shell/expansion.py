@@ -29,7 +29,7 @@ from shellgate_policy.shell.syntax import (
 )
 from shellgate_policy.shell.unknowns import concatenate, either, is_many_words
 from shellgate_policy.shell.variables import DEFAULT_IFS, Variables
-from shellgate_policy.values import Unknown, Value, pipe_name
+from shellgate_policy.values import Unknown, Value, made_up_path
 
 if TYPE_CHECKING:
     from shellgate_policy.shell.walker import Walker
@@ -164,7 +164,7 @@ class Expander(Variables):
                 pieces.append(expanded(number(self.calculate(part.expression), part.source), part.quoted))
             else:
                 self.walker.detached(part.body, self, reads_pipe=part.source[0] == ">")
-                pieces.append(Piece(pipe_name(part.source), Kind.QUOTED))
+                pieces.append(Piece(made_up_path(part.source, "/dev/fd/63"), Kind.QUOTED))
         self.budget.spend(len(pieces) + (sum(len(p.value) for p in pieces if isinstance(p.value, str)) >> 9))
         return pieces
 
@@ -296,7 +296,7 @@ def _trimmed(output: Value, substitution: Substitution) -> Value:
         source=substitution.source,
         prefix=output.prefix.rstrip("\n"),
         splits=output.splits and not substitution.quoted,
-        may_be_empty=bool(output.below) or output.numeric,
+        may_be_empty=bool(output.below and not output.made_up) or output.numeric,
         several=output.several or (output.numeric and output.splits),
         parts=(),
         variable="",

@@ -83,8 +83,11 @@ def _split_text(text: str, separators: Value, fields: list[list[Piece]]) -> None
 def _unquoted(value: Unknown, separators: Value) -> Unknown:
     if not isinstance(separators, str) or separators.strip(" \t\n") or _SPLITS_OR_GLOBS.search(value.prefix):
         return Unknown(value.source, splits=True)
-    is_one_word = all(
-        not _SPLITS_OR_GLOBS.search(part) if isinstance(part, str) else part.numeric and not part.several
-        for part in value.parts or (value,)
-    )
+    is_one_word = all(map(_stays_one_word, value.parts or (value,)))
     return value if is_one_word else replace(value, splits=True, parts=())
+
+
+def _stays_one_word(part: Value) -> bool:
+    if isinstance(part, str):
+        return not _SPLITS_OR_GLOBS.search(part)
+    return part.made_up or (part.numeric and not part.several)

@@ -11,7 +11,7 @@ from shellgate_policy.regexes import regex
 from shellgate_policy.shell.state import Outcome, State, merged
 from shellgate_policy.shell.syntax import DoubtError, ProcessSubstitution, Redirect, UnknownCodeError
 from shellgate_policy.shell.unknowns import absolute, concatenate, known_start, moved
-from shellgate_policy.values import Span, Unknown, Value
+from shellgate_policy.values import Span, Unknown, Value, placed
 
 if TYPE_CHECKING:
     from shellgate_policy.shell.expansion import Expander
@@ -175,7 +175,7 @@ def _open(expander: "Expander", redirect: Redirect) -> list[Value]:
 def _opening(redirect: Redirect, target: Value, cwd: Value) -> list[Action]:
     if isinstance(target, str) and (socket := _SOCKET.fullmatch(target)):
         return [_host(socket[1], socket[2], redirect.span)]
-    path = absolute(target, cwd)
+    path = placed(absolute(target, cwd))
     actions: list[Action] = []
     if isinstance(target, Unknown) and (target.prefix or not target.below):
         start = known_start(target)[:9]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from shellgate_policy.regexes import regex
-from shellgate_policy.values import Unknown, Value
+from shellgate_policy.values import Unknown, Value, some_of
 
 _INTEGER = regex(r"-?[0-9]*")
 _LONGEST_VALUE = 1 << 21
@@ -91,6 +91,8 @@ def _below(head: str, first: Unknown, tail: Sequence[Value], cwd: Value | None) 
             return ()
         folder = absolute(parent, Unknown("") if cwd is None else cwd)
         return (folder.rstrip("/") or "/",) if isinstance(folder, str) else ()
+    if first.made_up and not head and _PLAIN_NAME.fullmatch(ending := rest.partition("/")[0]):
+        return (first.below[0] + ending,)
     # `$f.bak` would lie beside $f, which may be the root itself.
     return first.below if not head and rest.startswith("/") and not first.may_be_empty else ()
 
@@ -115,9 +117,7 @@ def either(values: Sequence[Value], source: str) -> Value:
 def one_of(many: Unknown) -> Unknown:
     """One of its words or lines."""
     prefix = many.prefix if many.below else ""
-    return replace(
-        many, prefix=prefix, splits=False, may_be_empty=False, several=False, parts=(), variable=""
-    )
+    return replace(some_of(many), prefix=prefix, splits=False, may_be_empty=False, several=False)
 
 
 def moved(value: Value) -> Value:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from shellgate_policy.actions import Flag
-from shellgate_policy.values import Unknown, Value
+from shellgate_policy.values import Unknown, Value, some_of
 
 # With any other flag, the input is cut into commands in ways that are not followed.
 _PLAIN_FLAGS = frozenset({"-r", "-t", "-P", "-I", "-i"})
@@ -15,7 +15,7 @@ def commands(template: Sequence[Value], flags: Sequence[Flag], stdin: Value) -> 
     markers = [flag.value or "{}" for flag in flags if flag.name in ("-I", "-i")]
     items = Unknown("the input of xargs")
     if isinstance(stdin, Unknown) and not names & {"-a", "-d"}:
-        items = replace(stdin, source=items.source, prefix="", splits=False, parts=(), variable="")
+        items = replace(some_of(stdin), source=items.source, prefix="", splits=False)
     plain = isinstance(stdin, str) and names <= _PLAIN_FLAGS and not set(stdin) & set("'\"\\\0")
     known = stdin if plain and isinstance(stdin, str) and stdin.isascii() else None
     appended = (*template, replace(items, splits=True))

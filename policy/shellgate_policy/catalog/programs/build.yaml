@@ -40,7 +40,7 @@ programs:
       - *releases
       - *installs
       - *resets
-      - {flag: -f=- -f=/dev/*, caveat: it reads the makefile from its input}
+      - {flag: -f=- -f=/dev/*, touches: opaque -f}
 
   cmake:
     effects: runs-project-code
@@ -162,7 +162,7 @@ examples: |
   make SHELL=x                             => runs-project-code, caveat, opaque
   make test ARGS='; rm -r src'             => runs-project-code, caveat, opaque
   make --eval 'a:;id' a                    => runs-project-code, caveat, opaque
-  make -f -                                => runs-project-code, caveat
+  make -f -                                => runs-project-code, caveat, opaque
   make install                             => runs-project-code, installs
   make docker-push                         => runs-project-code, network, publishes
   cmake -S . -B build -DCMAKE_BUILD_TYPE=Debug => runs-project-code, read ., write build

@@ -6,7 +6,7 @@ from shellgate_policy.shell.builtins.call import Call
 from shellgate_policy.shell.state import Outcome, State, Variable
 from shellgate_policy.shell.streams import SOME_OUTPUT, printing
 from shellgate_policy.shell.unknowns import absolute, is_many_words
-from shellgate_policy.values import Unknown, Value
+from shellgate_policy.values import Unknown, Value, placed
 
 _LONGEST_PATH = 4096
 
@@ -76,6 +76,8 @@ def _arrivals(call: Call, target: Value, physical: bool) -> list[State]:
         return [printing(_moved(call, Unknown("a folder on CDPATH")), SOME_OUTPUT)]
     path = absolute(target, shell.state.cwd)
     if isinstance(path, Unknown):
+        if isinstance(placed(path), str):
+            return [_moved(call, path)]
         prefix = path.prefix if path.below and path.prefix.startswith("/") else ""
         return [_moved(call, Unknown(path.source, prefix, below=path.below))]
     if len(path) > _LONGEST_PATH:
