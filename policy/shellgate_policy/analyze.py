@@ -10,17 +10,18 @@ from shellgate_policy.analysis.guesses import guesses
 from shellgate_policy.analysis.identity import Identity, identify
 from shellgate_policy.analysis.output import printed
 from shellgate_policy.analysis.starts import Starter
-from shellgate_policy.analysis.tracing import Trace, unknown_code
+from shellgate_policy.analysis.tracing import HANDING_ON, Trace, unknown_code
 from shellgate_policy.analysis.variables import judge_variables
 from shellgate_policy.budget import Budget, OverBudgetError
 from shellgate_policy.catalog.catalog import Catalog
 from shellgate_policy.catalog.describe import Description, describe, describe_freely, free_invocation
 from shellgate_policy.catalog.entries import Behaviour, Kind, Role, Style, Use
+from shellgate_policy.made_up import placed
 from shellgate_policy.requests import Argv, Context, Exec, Script
 from shellgate_policy.shell.commands import Command, Scope
 from shellgate_policy.shell.streams import SOME_INPUT
 from shellgate_policy.shell.walk import walk
-from shellgate_policy.values import NO_SPAN, Unknown, Value, placed, shown
+from shellgate_policy.values import NO_SPAN, Unknown, Value, shown
 
 MAX_DEPTH = 64
 
@@ -78,7 +79,7 @@ class _Analyzer:
         self.actions: list[Action] = []
 
     def finish(self) -> list[Action]:
-        actions = [*self.actions, *self._files.through_links(self.actions)]
+        actions = [*self.actions, *self._files.links.reached_by(self.actions)]
         may_repeat = len({(type(action), action.span) for action in actions}) < len(actions)
         return list(dict.fromkeys(actions)) if may_repeat else actions
 
@@ -98,7 +99,7 @@ class _Analyzer:
         self.budget.spend(4 + len(command.argv))
         if command.scope.depth > MAX_DEPTH:
             raise OverBudgetError(f"commands are nested more than {MAX_DEPTH} deep")
-        trace = Trace(command, self._describe(command, identity), self._files)
+        trace = Trace(command, self._describe_placed(command, identity), self._files)
         if identity.file is not None:
             trace.project(identity.file, command.spans[0])
             trace.names_project = True
@@ -136,6 +137,15 @@ class _Analyzer:
         if harmless and len(outputs) == 1 and outputs[0] is not None:
             return outputs[0]
         return printed(trace)
+
+    def _describe_placed(self, command: Command, identity: Identity) -> Description:
+        """A program that hands no text on to another can be read with example names in its arguments."""
+        argv = tuple(map(placed, command.argv))
+        if argv != command.argv:
+            description = self._describe(replace(command, argv=argv), identity)
+            if not any(use.role.kind in HANDING_ON for use in description.uses):
+                return description
+        return self._describe(command, identity)
 
     def _describe(self, command: Command, identity: Identity) -> Description:
         if identity.entry:

@@ -50,20 +50,5 @@ def some_of(whole: Unknown) -> Unknown:
     return replace(whole, parts=(), variable="", made_up=False)
 
 
-def made_up_path(source: str, example: str) -> Unknown:
-    """A path that is judged as `example`. Its text stays unknown, since a script can take that apart."""
-    return Unknown(source, example[: example.rindex("/") + 1], below=(example,), made_up=True)
-
-
-def placed(value: Value) -> Value:
-    """The file that a made-up path, or a plain path below one, is judged as. No script may get this text."""
-    if isinstance(value, str) or value.splits or not value.below:
-        return value
-    first, *rest = value.parts or (value,)
-    if isinstance(first, Unknown) and first.made_up and all(isinstance(part, str) for part in rest):
-        return first.below[0] + "".join(map(shown, rest))
-    return value
-
-
 def shown(value: Value) -> str:
     return value if isinstance(value, str) else value.source

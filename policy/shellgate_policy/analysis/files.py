@@ -1,4 +1,4 @@
-"""Turns the paths that programs are given into reads and writes, and follows links that the script makes."""
+"""Turns the paths that programs are given into reads and writes."""
 
 import os
 import re
@@ -6,16 +6,17 @@ import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
-from typing import NamedTuple
 
 from shellgate_policy.actions import Action, Read, Write
+from shellgate_policy.analysis.links import Alias, Links, ancestry
 from shellgate_policy.budget import Budget
 from shellgate_policy.catalog.entries import Kind
 from shellgate_policy.catalog.printed import Selected
 from shellgate_policy.errors import raise_if_passing
+from shellgate_policy.made_up import placed
 from shellgate_policy.rules.paths import is_within
 from shellgate_policy.shell.unknowns import absolute as joined
-from shellgate_policy.values import Span, Unknown, Value, placed, shown
+from shellgate_policy.values import Span, Unknown, Value, shown
 
 _READS = {Kind.READ: False, Kind.EDIT: False, Kind.READ_TREE: True, Kind.SEARCH: True}
 _WRITES = {
@@ -31,14 +32,7 @@ ACCESSES = WRITING | {Kind.LIST, *_READS}
 _WILDCARD = r"[*?[{]"
 _VISIBLE = "[!.]*"
 _BRACES = r"([^{}]*)\{([^{}]*)\}([^{}]*)"
-_MAX_HOPS = 8
 _PATH_MAX = 4096
-
-
-class _Alias(NamedTuple):
-    target: Value
-    only_links: bool
-    """It is a copy, which leads back to the original only through the links inside it."""
 
 
 def absolute(path: Value, cwd: Value) -> Value:
@@ -81,7 +75,7 @@ def matched(pattern: str, cwd: Value) -> Unknown:
 
 def repository(cwd: Value) -> str | None:
     """The root of the git repository around a folder."""
-    folders = _ancestry(_real_path(cwd)) if isinstance(cwd, str) else ()
+    folders = ancestry(_real_path(cwd)) if isinstance(cwd, str) else ()
     return next((folder for folder in folders if os.path.exists(os.path.join(folder, ".git"))), None)
 
 
@@ -91,9 +85,7 @@ class Files:
     def __init__(self, workspace: str, budget: Budget) -> None:
         self._workspace = workspace
         self._budget = budget
-        self._aliases: dict[str, dict[str, list[_Alias]]] = {}
-        """By last name, then by whole path."""
-        self._links_below: set[str] = set()
+        self.links = Links(self.real_path, budget)
         self._written_below: set[str] = set()
         self._written: set[str] = set()
         self._built: set[Value] = set()
@@ -112,7 +104,7 @@ class Files:
     def _leads_into_workspace(self, path: str) -> bool:
         # The workspace's own path has no link in it, which spares most of the work of resolving.
         if is_within(path, self._workspace) and "/.." not in path:
-            below = takewhile(lambda each: len(each) > len(self._workspace), _ancestry(path))
+            below = takewhile(lambda each: len(each) > len(self._workspace), ancestry(path))
             if not any(map(os.path.islink, below)):
                 return True
         return is_within(self.real_path(path), self._workspace)
@@ -179,7 +171,7 @@ class Files:
         if kind in _WRITES:
             name = os.path.normpath(shown(path))[:_PATH_MAX]
             self._written.add(name)
-            self._written_below.update(_ancestry(name))
+            self._written_below.update(ancestry(name))
             write = Write(path, span, *_WRITES[kind])
             if isinstance(path, Selected) and write.recursive:
                 write = replace(write, tops=path.named)
@@ -204,7 +196,7 @@ class Files:
             for each in dict.fromkeys(origins):
                 yield Read(each, span, recursive=tree and kind != Kind.LINK)
                 if isinstance(destination, str):
-                    self._add_alias(destination, _Alias(each, kind != Kind.LINK))
+                    self.links.add(destination, Alias(each, kind != Kind.LINK))
             yield from self.access(
                 Kind.WRITE_TREE if tree and kind != Kind.LINK else Kind.WRITE, destination, span
             )
@@ -219,7 +211,7 @@ class Files:
     def _is_made(self, path: str) -> bool:
         """Whether the script has written at, above or below it."""
         path = os.path.normpath(path)[:_PATH_MAX]
-        return path in self._written_below or not self._written.isdisjoint(_ancestry(path))
+        return path in self._written_below or not self._written.isdisjoint(ancestry(path))
 
     def _destinations(self, source: Value, into: Value) -> list[Value]:
         if not isinstance(into, str):
@@ -231,58 +223,6 @@ class Files:
             return [inside]
         return [into, inside] if self._may_be_folder(into) else [into]
 
-    def through_links(self, actions: Sequence[Action]) -> Iterator[Action]:
-        """What these actions also reach. Order is ignored, as loops and background jobs can change it."""
-        if not self._aliases:
-            return
-        reached = [action for action in actions if isinstance(action, Read | Write)]
-        for _ in range(_MAX_HOPS):
-            reached = [further for action in reached for further in self._followed(action)]
-            yield from reached
-        for action in reached:
-            yield replace(action, path=Unknown(shown(action.path)))
-
-    def _followed(self, action: Read | Write) -> Iterator[Read | Write]:
-        for alias, rest in self._aliases_on(action.path) if isinstance(action.path, str) else ():
-            if isinstance(action, Write) and action.deletes and not rest:
-                continue
-            if not isinstance(alias.target, str):
-                yield replace(action, path=alias.target)
-            elif not alias.only_links or self._is_linked(alias.target, rest):
-                yield replace(action, path=alias.target + rest)
-
-    def _aliases_on(self, path: str) -> Iterator[tuple[_Alias, str]]:
-        """Each alias that `path` passes through, and what is left of the path after it."""
-        parts = path.split("/")
-        for end, part in enumerate(parts, 1):
-            if namesakes := self._aliases.get(part):
-                self._budget.spend(4)
-                for alias in namesakes.get(self._own_name("/".join(parts[:end])), ()):
-                    self._budget.spend(4)
-                    yield alias, "".join("/" + rest for rest in parts[end:])
-
-    def _is_linked(self, original: str, rest: str) -> bool:
-        name = self._own_name(original)
-        return name in self._links_below or self.real_path(original + rest) != os.path.normpath(name + rest)
-
-    def _add_alias(self, path: str, alias: _Alias) -> None:
-        name = self._own_name(path)
-        self._aliases.setdefault(os.path.basename(name), {}).setdefault(name, []).append(alias)
-        if not alias.only_links or (isinstance(alias.target, str) and self._is_linked(alias.target, "")):
-            self._links_below.update(_ancestry(name))
-
-    def _own_name(self, path: str) -> str:
-        """With the links to its folder resolved, but not its own."""
-        folder, name = os.path.split(path.rstrip("/") or "/")
-        return os.path.normpath(os.path.join(self.real_path(folder), name))
-
 
 def _real_path(path: str) -> str:
     return os.path.realpath(path.partition("\0")[0])
-
-
-def _ancestry(path: str) -> Iterator[str]:
-    """The path, and each folder above it."""
-    while path:
-        yield path
-        path = path.rpartition("/")[0]

@@ -5,17 +5,17 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from shellgate_policy.actions import Invocation
+from shellgate_policy.actions import Flag, Invocation
 from shellgate_policy.analysis.files import repository
 from shellgate_policy.analysis.go import go_setting
 from shellgate_policy.analysis.tracing import Trace
 from shellgate_policy.catalog.entries import Kind, Output
 from shellgate_policy.catalog.printed import CompilerFlags, some_word
-from shellgate_policy.values import Unknown, Value, made_up_path, shown, some_of
+from shellgate_policy.made_up import made_up_path
+from shellgate_policy.values import Unknown, Value, shown, some_of
 
 _PLAIN = r"(?!.*\.\.)(?![/.])\S+"
 _PLAIN_PATH = r"/[\w./+-]{1,200}"
-_TEMPLATE = r".*XXX"
 
 
 def printed(trace: Trace) -> Value:
@@ -39,15 +39,21 @@ def _fewer_characters(trace: Trace, source: str) -> Value | None:
 def _temp(trace: Trace, source: str) -> Value | None:
     """None where it may well fail: `$d/etc` would then be `/etc`."""
     folder = trace.scope.inherited.get("TMPDIR") or "/tmp"
-    invocation = trace.description.invocation
-    texts = [*(invocation.words or ["tmp.XXXXXXXXXX"]), *(flag.value or "" for flag in invocation.flags)]
-    if "TMPDIR" in trace.scope.changed or invocation.words[1:] or not all(isinstance(t, str) for t in texts):
+    name = _temp_name(trace.description.invocation)
+    if not name or "/" in name or "TMPDIR" in trace.scope.changed or not os.access(folder + "/", os.W_OK):
         return None
-    path = os.path.join(folder, name := "".join(map(shown, texts)))
-    is_plain = (
-        re.fullmatch(_TEMPLATE, shown(texts[0])) and re.fullmatch(_PLAIN_PATH, path) and "/" not in name
-    )
-    return made_up_path(source, path) if is_plain and os.access(folder + "/", os.W_OK) else None
+    path = os.path.join(folder, name)
+    return made_up_path(source, path) if re.fullmatch(_PLAIN_PATH, path) else None
+
+
+def _temp_name(invocation: Invocation) -> str | None:
+    valued = [flag for flag in invocation.flags if flag.value is not None or flag.name == "--suffix"]
+    match invocation.words or ("tmp.XXXXXXXXXX",), valued:
+        case [str(template)], [] if re.search(r"XXX[^X]*$", template):
+            return template
+        case [str(template)], [Flag("--suffix", str(suffix))] if template.endswith("XXX"):
+            return template + suffix
+    return None
 
 
 def _go_setting(trace: Trace, _: str) -> Value | None:
@@ -74,7 +80,9 @@ def _name(trace: Trace, _: str) -> Value | None:
 
 def _stdin(trace: Trace, _: str) -> Value | None:
     reads_files = any(use.role.kind == Kind.READ and use.value != "-" for use in trace.description.uses)
-    return None if reads_files else trace.scope.stdin
+    # An argument may make it fail, or print the text twice.
+    may_differ = isinstance(trace.scope.stdin, str) and len(trace.command.argv) > 1
+    return None if reads_files or may_differ else trace.scope.stdin
 
 
 def _lines(trace: Trace, source: str) -> Value | None:

@@ -18,7 +18,7 @@ from shellgate_policy.shell.commands import Command, Observer, Scope
 from shellgate_policy.shell.streams import SOME_INPUT
 from shellgate_policy.shell.unknowns import moved
 from shellgate_policy.shell.walk import walk
-from shellgate_policy.values import Span, Unknown, Value, shown
+from shellgate_policy.values import Span, Unknown, Value, shown, some_of
 
 _SHELLS: dict[Language | None, Shell] = {Language.BASH: "bash", Language.SH: "sh", Language.ZSH: "zsh"}
 
@@ -73,7 +73,9 @@ class Starter:
                 self._trace.found("{}", skips_hidden=visible) if word is FOUND else word for word in argv
             )
         if language != Language.XARGS:
-            return self._analyzer.command(self._nested(use, argv, scope))
+            # A wrapper may fail before it starts the command, and then nothing is printed.
+            printed = self._analyzer.command(self._nested(use, argv, scope))
+            return some_of(printed) if isinstance(printed, Unknown) else None
         built = xargs.commands(argv, self._trace.description.invocation.flags, scope.stdin)
         outputs = [
             self._analyzer.command(self._nested(use, each, replace(scope, stdin=SOME_INPUT)))
@@ -81,7 +83,7 @@ class Starter:
         ]
         # It runs any number of times, which leaves only a description of its output true.
         output = outputs[0] if len(outputs) == 1 else None
-        return replace(output, several=True, parts=(), variable="") if isinstance(output, Unknown) else None
+        return replace(some_of(output), several=True) if isinstance(output, Unknown) else None
 
     def _tool(self, spelled: Value) -> Value:
         name = (
@@ -123,7 +125,7 @@ class Starter:
             self._trace.follow(replace(use, role=use.role._replace(kind=Kind.READ)))
         if self._language in _SHELLS:
             # Its commands inherit what is left of the script as their input.
-            script = replace(use, value=scope.stdin, arguments=("sh", *use.arguments))
+            script = replace(use, value=scope.stdin, arguments=(Unknown("$0"), *use.arguments))
             return self._shell(script, replace(scope, stdin=SOME_INPUT))
         if scope.stdin != "":
             self._trace.follow(replace(use, role=use.role._replace(kind=Kind.CODE)))

@@ -21,9 +21,10 @@ from shellgate_policy.catalog.describe import Description
 from shellgate_policy.catalog.entries import FINAL, Kind, Role, Style, Use, with_effects
 from shellgate_policy.catalog.languages.find import FOUND
 from shellgate_policy.catalog.printed import Selected, is_word, with_words
+from shellgate_policy.made_up import placed
 from shellgate_policy.shell.commands import Command
 from shellgate_policy.shell.unknowns import known_start
-from shellgate_policy.values import Span, Unknown, Value, placed, shown
+from shellgate_policy.values import Span, Unknown, Value, shown
 
 STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
 _TRANSFERS = frozenset({Kind.COPY, Kind.MOVE, Kind.LINK})
@@ -33,6 +34,8 @@ _LOOKED_IN = frozenset({Kind.LIST, Kind.READ, Kind.READ_TREE, Kind.SEARCH})
 _STARTING = FINAL | {Kind.PROGRAM}
 _INLINE = "it runs inline code, which cannot be checked; put the code in a file in the workspace"
 _SETTING = frozenset({Kind.FILTER, Kind.CHDIR, Kind.ASSIGN})
+HANDING_ON = _STARTING | {Kind.CHDIR, Kind.ASSIGN}
+"""What may reach a nested script as text."""
 _PREPARING = _SETTING | {Kind.TEXT}
 
 

@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from shellgate_policy.actions import Read
+from shellgate_policy.made_up import PIPE, is_placed, made_up_path, placed
 from shellgate_policy.regexes import regex
 from shellgate_policy.shell.arithmetic import SOME_NUMBER, Calculator, evaluated, number
 from shellgate_policy.shell.braces import expand_braces
@@ -29,7 +30,7 @@ from shellgate_policy.shell.syntax import (
 )
 from shellgate_policy.shell.unknowns import concatenate, either, is_many_words
 from shellgate_policy.shell.variables import DEFAULT_IFS, Variables
-from shellgate_policy.values import Unknown, Value, made_up_path
+from shellgate_policy.values import Unknown, Value, shown
 
 if TYPE_CHECKING:
     from shellgate_policy.shell.walker import Walker
@@ -164,7 +165,8 @@ class Expander(Variables):
                 pieces.append(expanded(number(self.calculate(part.expression), part.source), part.quoted))
             else:
                 self.walker.detached(part.body, self, reads_pipe=part.source[0] == ">")
-                pieces.append(Piece(made_up_path(part.source, "/dev/fd/63"), Kind.QUOTED))
+                pieces.append(Piece(made_up_path(part.source, PIPE), Kind.QUOTED))
+                self.walker.descriptors.named_a_pipe()
         self.budget.spend(len(pieces) + (sum(len(p.value) for p in pieces if isinstance(p.value, str)) >> 9))
         return pieces
 
@@ -291,12 +293,14 @@ def _home(prefix: str) -> Text | Parameter:
 def _trimmed(output: Value, substitution: Substitution) -> Value:
     if isinstance(output, str):
         return output.replace("\0", "").rstrip("\n")
+    if is_placed(output) and "\\" not in shown(placed(output)):  # Some shells' echo reads escapes.
+        return replace(output, source=substitution.source)
     return replace(
         output,
         source=substitution.source,
         prefix=output.prefix.rstrip("\n"),
         splits=output.splits and not substitution.quoted,
-        may_be_empty=bool(output.below and not output.made_up) or output.numeric,
+        may_be_empty=bool(output.below) or output.numeric,
         several=output.several or (output.numeric and output.splits),
         parts=(),
         variable="",

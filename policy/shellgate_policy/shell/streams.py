@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from shellgate_policy.actions import Action, Host, Read, Write
 from shellgate_policy.hostnames import canonical
+from shellgate_policy.made_up import placed
 from shellgate_policy.regexes import regex
 from shellgate_policy.shell.state import Outcome, State, merged
 from shellgate_policy.shell.syntax import DoubtError, ProcessSubstitution, Redirect, UnknownCodeError
 from shellgate_policy.shell.unknowns import absolute, concatenate, known_start, moved
-from shellgate_policy.values import Span, Unknown, Value, placed
+from shellgate_policy.values import Span, Unknown, Value, some_of
 
 if TYPE_CHECKING:
     from shellgate_policy.shell.expansion import Expander
@@ -36,7 +37,7 @@ class Input:
     def seen_by(self, reader: object, cwd: Value) -> Value:
         """Only the first reader is sure to get the text from its start."""
         if isinstance(self.value, Unknown):
-            return self.value if cwd == self.cwd else moved(self.value)
+            return some_of(self.value) if cwd == self.cwd else moved(some_of(self.value))
         self.reader = self.reader or reader
         return self.value if self.reader is reader or not self.value else SOME_INPUT
 
@@ -46,11 +47,14 @@ class Descriptors:
     """Keeps the standard descriptors to their own direction.
 
     Opening /dev/stdout or /dev/stdin opens the file behind it afresh, in any mode, and these names count as
-    harmless. So do /dev/fd/60 to 63, for process substitution.
+    harmless. So does the name of a process substitution, which may be that of any other descriptor.
     """
 
     is_nested: bool
     """Any other descriptor may then be open already."""
+    has_pipe_name: bool = False
+    has_own: bool = False
+    """The script has opened one beyond the standard three."""
     read_only: set[int] = field(default_factory={0}.copy)
     write_only: set[int] = field(default_factory={1, 2}.copy)
     may_be_closed: bool = False
@@ -58,6 +62,8 @@ class Descriptors:
     def opened(self, descriptor: int, read_only: bool, write_only: bool) -> None:
         if (read_only and descriptor in (1, 2)) or (write_only and descriptor == 0) or 60 <= descriptor <= 63:
             raise DoubtError(f"this use of descriptor {descriptor} cannot be followed; use one from 3 to 9")
+        self.has_own |= descriptor > 2
+        self._keep_apart()
         if read_only:
             self.read_only.add(descriptor)
         if write_only:
@@ -72,6 +78,14 @@ class Descriptors:
             self.opened(
                 descriptor, is_unsure or source in self.read_only, is_unsure or source in self.write_only
             )
+
+    def named_a_pipe(self) -> None:
+        self.has_pipe_name = True
+        self._keep_apart()
+
+    def _keep_apart(self) -> None:
+        if self.has_own and self.has_pipe_name:
+            raise DoubtError("`<(...)` beside descriptors of the script's own cannot be followed; use files")
 
 
 class Redirection(NamedTuple):

@@ -4,6 +4,7 @@ import os.path
 from collections.abc import Sequence
 from dataclasses import replace
 
+from shellgate_policy.made_up import is_placed
 from shellgate_policy.regexes import regex
 from shellgate_policy.values import Unknown, Value, some_of
 
@@ -11,6 +12,8 @@ _INTEGER = regex(r"-?[0-9]*")
 _LONGEST_VALUE = 1 << 21
 _MAX_PARTS = 16
 _PLAIN_NAME = regex(r"[\w.@+-]*")
+_IN_A_PLAIN_PART = regex(r"[\w./+\s-]")
+_WILDCARD_ONWARDS = regex(r"/[^/]*[*?\[\\].*")
 # Were the value used without quotes, a blank would start another path, and `.*` might match `..`.
 _LEADS_ELSEWHERE = regex(r"\.\.|\s|/\.[*?\[]")
 
@@ -50,6 +53,8 @@ def absolute(path: Value, cwd: Value) -> Value:
 def concatenate(values: Sequence[Value], source: str, cwd: Value | None = None) -> Value:
     """`cwd` lets a name with a number in it be placed. Whoever gives it allows for an empty number."""
     values = [value for value in values if value != ""]
+    if values[1:] and is_placed(values[0]):
+        values[:1] = _parts(values[0])
     texts = [value for value in values if isinstance(value, str)]
     if sum(map(len, texts)) > _LONGEST_VALUE:
         return Unknown(source)
@@ -91,8 +96,8 @@ def _below(head: str, first: Unknown, tail: Sequence[Value], cwd: Value | None) 
             return ()
         folder = absolute(parent, Unknown("") if cwd is None else cwd)
         return (folder.rstrip("/") or "/",) if isinstance(folder, str) else ()
-    if first.made_up and not head and _PLAIN_NAME.fullmatch(ending := rest.partition("/")[0]):
-        return (first.below[0] + ending,)
+    if first.made_up and not head and _PLAIN_NAME.fullmatch(rest.partition("/")[0]):
+        return (first.below[0] + _WILDCARD_ONWARDS.sub("", rest).rstrip("/"),)
     # `$f.bak` would lie beside $f, which may be the root itself.
     return first.below if not head and rest.startswith("/") and not first.may_be_empty else ()
 
@@ -103,11 +108,11 @@ def either(values: Sequence[Value], source: str) -> Value:
     if values.count(first) == len(values):
         return first
     unknowns = [value for value in values if isinstance(value, Unknown)]
-    is_placed = len(unknowns) == len(values) and all(value.below for value in unknowns)
+    all_placed = len(unknowns) == len(values) and all(value.below for value in unknowns)
     return Unknown(
         source,
         splits=any(value.splits for value in unknowns),
-        below=tuple(sorted({root for value in unknowns for root in value.below})) if is_placed else (),
+        below=tuple(sorted({root for value in unknowns for root in value.below})) if all_placed else (),
         numeric=all(map(is_numeric, values)),
         may_be_empty=any(map(may_be_empty, values)),
         several=any(value.several for value in unknowns),
@@ -118,6 +123,16 @@ def one_of(many: Unknown) -> Unknown:
     """One of its words or lines."""
     prefix = many.prefix if many.below else ""
     return replace(some_of(many), prefix=prefix, splits=False, may_be_empty=False, several=False)
+
+
+def with_marker_filled(word: Unknown, marker: str) -> Unknown:
+    """After xargs or find has put other text wherever the marker stood in it."""
+    parts = word.parts or (word,)
+    is_plain = all(isinstance(part, str) or part.numeric or part.made_up for part in parts)
+    sample = "".join(part if isinstance(part, str) else "0" for part in parts)
+    if is_plain and marker not in sample and not _IN_A_PLAIN_PART.search(marker):
+        return word
+    return Unknown(word.source, word.prefix.partition(marker[0])[0], word.splits)
 
 
 def moved(value: Value) -> Value:

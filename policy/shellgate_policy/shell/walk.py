@@ -5,6 +5,7 @@ import sys
 
 from shellgate_policy.actions import Opaque
 from shellgate_policy.budget import Budget
+from shellgate_policy.made_up import holds_a_pipe
 from shellgate_policy.requests import Shell
 from shellgate_policy.shell.commands import Observer, Scope
 from shellgate_policy.shell.cursor import Cursor
@@ -50,7 +51,10 @@ def walk(
         cursor = Cursor(text, budget, posix=shell == "sh", within=span, depth=scope.depth)
         script = _parse_zsh(cursor) if shell == "zsh" else parse(cursor)
         script_name = arguments[0] if arguments and not is_many_words(arguments[0]) else Unknown("$0")
-        return Walker(scope, observer, budget, shell, script_name).whole(script, _start(scope, arguments))
+        walker = Walker(scope, observer, budget, shell, script_name)
+        if any(map(holds_a_pipe, (*arguments, *scope.changed.values(), scope.stdin))):
+            walker.descriptors.named_a_pipe()
+        return walker.whole(script, _start(scope, arguments))
     except DoubtError as doubt:
         observer.action(Opaque(str(doubt), whole))
     except RecursionError:  # The limit on nesting cannot know how deep the caller's own stack is.

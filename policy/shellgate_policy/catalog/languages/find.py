@@ -8,6 +8,7 @@ from typing import NamedTuple
 from shellgate_policy.actions import Flag
 from shellgate_policy.catalog.arguments import may_be_flag, may_be_many
 from shellgate_policy.catalog.entries import Kind, Role, Use
+from shellgate_policy.shell.unknowns import with_marker_filled
 from shellgate_policy.values import Unknown, Value, shown
 
 FOUND = Unknown("{}")
@@ -126,9 +127,9 @@ class FindExpression:
 def _with_placeholder(word: Value) -> Value:
     if word == "{}":
         return FOUND
-    if isinstance(word, str) and "{}" in word:
-        return Unknown(word, prefix=word.partition("{}")[0])
-    return word
+    if isinstance(word, Unknown):
+        return with_marker_filled(word, "{}")
+    return Unknown(word, prefix=word.partition("{}")[0]) if "{}" in word else word
 
 
 def _selected_names(primaries: Sequence[_Primary]) -> list[str]:

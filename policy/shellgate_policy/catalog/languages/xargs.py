@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from shellgate_policy.actions import Flag
+from shellgate_policy.shell.unknowns import with_marker_filled
 from shellgate_policy.values import Unknown, Value, some_of
 
 # With any other flag, the input is cut into commands in ways that are not followed.
@@ -34,7 +35,7 @@ def commands(template: Sequence[Value], flags: Sequence[Flag], stdin: Value) -> 
 
 def _fill(word: Value, marker: str, item: Value) -> Value:
     if not isinstance(word, str):
-        return replace(word, prefix=word.prefix.partition(marker[0])[0], parts=(), variable="")
+        return with_marker_filled(word, marker)
     if marker not in word:
         return word
     if isinstance(item, str):

@@ -29,6 +29,8 @@ def trap(call: Call) -> Outcome:
         raise call.unsupported("DEBUG")
     state = call.shell.state
     on_exit_only = all(signal in ("EXIT", "0") for signal in operands[1:])
+    if isinstance(operands[0], Unknown):
+        raise UnknownCodeError(f"the trap {operands[0].source} is not known; put its code in single quotes")
     new = Trap(_parsed(call, operands[:1]), on_exit_only)
     if len(state.traps) >= _MAX_TRAPS or call.shell.walker.is_in_trap:
         raise DoubtError("so many traps, or a trap set by a trap, cannot be followed; set one, at the start")

@@ -2,11 +2,12 @@
 
 import os.path
 
+from shellgate_policy.made_up import is_placed
 from shellgate_policy.shell.builtins.call import Call
 from shellgate_policy.shell.state import Outcome, State, Variable
 from shellgate_policy.shell.streams import SOME_OUTPUT, printing
 from shellgate_policy.shell.unknowns import absolute, is_many_words
-from shellgate_policy.values import Unknown, Value, placed
+from shellgate_policy.values import Unknown, Value
 
 _LONGEST_PATH = 4096
 
@@ -32,7 +33,7 @@ def pushd(call: Call) -> Outcome:
     if is_many_words(target) or (isinstance(target, str) and target[:1] in ("", "+", "-")):
         raise call.unsupported("without a plain folder")
     before = call.shell.state = printing(call.shell.state, SOME_OUTPUT)
-    is_known = before.folders is not None and isinstance(target, str)
+    is_known = before.folders is not None and (isinstance(target, str) or is_placed(target))
     folders = (*(before.folders or ()), before.cwd) if is_known else None
     arrivals = [state._replace(folders=folders) for state in _arrivals(call, target, physical=False)]
     return Outcome(arrivals, [before, *arrivals])
@@ -76,7 +77,7 @@ def _arrivals(call: Call, target: Value, physical: bool) -> list[State]:
         return [printing(_moved(call, Unknown("a folder on CDPATH")), SOME_OUTPUT)]
     path = absolute(target, shell.state.cwd)
     if isinstance(path, Unknown):
-        if isinstance(placed(path), str):
+        if is_placed(path):
             return [_moved(call, path)]
         prefix = path.prefix if path.below and path.prefix.startswith("/") else ""
         return [_moved(call, Unknown(path.source, prefix, below=path.below))]

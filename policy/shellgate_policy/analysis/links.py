@@ -1,0 +1,106 @@
+"""Follows the links and copies that a script makes, which are not on disk yet."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from shellgate_policy.actions import Action, Read, Write
+from shellgate_policy.budget import Budget
+from shellgate_policy.rules.paths import is_within
+from shellgate_policy.values import Unknown, Value, shown, some_of
+
+_MAX_HOPS = 8
+
+
+class Alias(NamedTuple):
+    target: Value
+    only_links: bool
+    """It is a copy, which leads back to the original only through the links inside it."""
+
+
+class Links:
+    def __init__(self, real_path: Callable[[str], str], budget: Budget) -> None:
+        self._real_path = real_path
+        self._budget = budget
+        self._aliases: dict[str, dict[str, list[Alias]]] = {}
+        """By last name, then by whole path."""
+        self._links_below: set[str] = set()
+
+    def reached_by(self, actions: Sequence[Action]) -> Iterator[Action]:
+        """What these actions also reach. Order is ignored, as loops and background jobs can change it."""
+        if not self._aliases:
+            return
+        reached = [action for action in actions if isinstance(action, Read | Write)]
+        for _ in range(_MAX_HOPS):
+            reached = [further for action in reached for further in self._followed(action)]
+            yield from reached
+        for action in reached:
+            yield replace(action, path=Unknown(shown(action.path)))
+
+    def _followed(self, action: Read | Write) -> Iterator[Read | Write]:
+        if isinstance(action.path, Unknown):
+            yield from (replace(action, path=path) for path in self._linked_to(action.path))
+            return
+        for alias, rest in self._aliases_on(action.path):
+            if isinstance(action, Write) and action.deletes and not rest:
+                continue
+            if not isinstance(alias.target, str):
+                yield replace(action, path=alias.target)
+            elif not alias.only_links or self._is_linked(alias.target, rest):
+                yield replace(action, path=alias.target + rest)
+
+    def _linked_to(self, path: Unknown) -> Iterator[Unknown]:
+        """Where the links on the way to its roots, or below them, may take it."""
+        for root in path.below:
+            folder = self._real_path(root)
+            below = [(alias, "") for name, alias in self._all_aliases() if is_within(name, folder)]
+            for alias, rest in (*self._aliases_on(root), *below):
+                if not isinstance(alias.target, str):
+                    yield from () if alias.only_links else [alias.target]
+                elif not alias.only_links or self._is_linked(alias.target, rest):
+                    yield replace(some_of(path), prefix="", below=(alias.target + rest,))
+
+    def _all_aliases(self) -> Iterator[tuple[str, Alias]]:
+        for namesakes in self._aliases.values():
+            for name, aliases in namesakes.items():
+                self._budget.spend(len(aliases))
+                yield from ((name, alias) for alias in aliases)
+
+    def _aliases_on(self, path: str) -> Iterator[tuple[Alias, str]]:
+        """Each alias that `path` passes through, and what is left of the path after it."""
+        parts = path.split("/")
+        for end, part in enumerate(parts, 1):
+            if re.search(r"[*?[]", part):  # A glob that matched nothing on disk may match what is made.
+                glob = self._own_name("/".join(parts[:end]))
+                rest = "".join("/" + each for each in parts[end:])
+                yield from ((alias, rest) for name, alias in self._all_aliases() if fnmatchcase(name, glob))
+            if namesakes := self._aliases.get(part):
+                self._budget.spend(4)
+                for alias in namesakes.get(self._own_name("/".join(parts[:end])), ()):
+                    self._budget.spend(4)
+                    yield alias, "".join("/" + rest for rest in parts[end:])
+
+    def _is_linked(self, original: str, rest: str) -> bool:
+        name = self._own_name(original)
+        return name in self._links_below or self._real_path(original + rest) != os.path.normpath(name + rest)
+
+    def add(self, path: str, alias: Alias) -> None:
+        name = self._own_name(path)
+        self._aliases.setdefault(os.path.basename(name), {}).setdefault(name, []).append(alias)
+        if not alias.only_links or (isinstance(alias.target, str) and self._is_linked(alias.target, "")):
+            self._links_below.update(ancestry(name))
+
+    def _own_name(self, path: str) -> str:
+        """With the links to its folder resolved, but not its own."""
+        folder, name = os.path.split(path.rstrip("/") or "/")
+        return os.path.normpath(os.path.join(self._real_path(folder), name))
+
+
+def ancestry(path: str) -> Iterator[str]:
+    """The path, and each folder above it."""
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
