@@ -29,9 +29,7 @@ def daemon(_shared_daemon):
     yield _shared_daemon
     client = _shared_daemon.client
     _shared_daemon.set_policy(ALLOW_ALL)
-    for execution in client.list_executions():
-        if not execution.HasField("exited"):
-            client.cancel(execution.execution_id)
+    _shared_daemon.cancel_all()
     for grant in client.list_grants():
         client.revoke_grant(grant.grant_id)
     _shared_daemon.home.empty_workspace()

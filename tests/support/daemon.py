@@ -12,6 +12,7 @@ import psutil
 import yaml
 
 from shellgate import Client
+from shellgate.v1 import exec_pb2
 from tests.support.accounts import NOBODY, as_nobody
 
 SHELLGATE = [sys.executable, "-m", "shellgate_cli"]
@@ -108,6 +109,12 @@ class Daemon:
     def set_policy(self, policy):
         """Holds from the next call on."""
         self.home.write_policy(policy)
+
+    def cancel_all(self):
+        """Leaves ended commands alone, as the daemon may forget them at any moment."""
+        for execution in self.client.list_executions():
+            if execution.state in (exec_pb2.EXECUTION_STATE_WAITING, exec_pb2.EXECUTION_STATE_RUNNING):
+                self.client.cancel(execution.execution_id)
 
     def logs(self):
         return [json.loads(line) for line in self.log_file.read_text().splitlines() if line.startswith("{")]

@@ -85,9 +85,7 @@ class Box(Daemon):
         return [action["subject"] for record in records for action in record.details["actions"]]
 
     def reset(self):
-        for execution in self.client.list_executions():
-            if not execution.HasField("exited"):
-                self.client.cancel(execution.execution_id)
+        self.cancel_all()
         self.set_policy(self._usual)
         self.home.empty_workspace()
         shutil.rmtree(self.outside)
