@@ -4,7 +4,7 @@ Their files are judged under an example name. Their text stays unknown, or a scr
 example apart and hide a command behind the difference.
 """
 
-from shellgate_policy.values import Unknown, Value
+from shellgate_policy.values import Unknown, Value, parts_of
 
 PIPE = "/dev/fd/63"
 
@@ -17,7 +17,7 @@ def placed(value: Value) -> Value:
     """With example names, if nothing else in it is unknown. No script may get hold of the result."""
     if isinstance(value, str) or value.splits:
         return value
-    parts = value.parts or (value,)
+    parts = parts_of(value)
     # A pipe's real name is easy to guess, so `./<(...)` may be a link that was planted for it.
     if any(map(holds_a_pipe, parts[1:])) or not all(isinstance(p, str) or p.made_up for p in parts):
         return value

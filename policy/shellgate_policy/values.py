@@ -50,5 +50,9 @@ def some_of(whole: Unknown) -> Unknown:
     return replace(whole, parts=(), variable="", made_up=False)
 
 
+def parts_of(value: Value) -> tuple[Value, ...]:
+    return value.parts if isinstance(value, Unknown) and value.parts else (value,)
+
+
 def shown(value: Value) -> str:
     return value if isinstance(value, str) else value.source

@@ -73,15 +73,18 @@ class Links:
         """Each alias that `path` passes through, and what is left of the path after it."""
         parts = path.split("/")
         for end, part in enumerate(parts, 1):
-            if re.search(r"[*?[]", part):  # A glob that matched nothing on disk may match what is made.
-                glob = self._own_name("/".join(parts[:end]))
-                rest = "".join("/" + each for each in parts[end:])
-                yield from ((alias, rest) for name, alias in self._all_aliases() if fnmatchcase(name, glob))
-            if namesakes := self._aliases.get(part):
+            is_glob, namesakes = re.search(r"[*?[]", part), self._aliases.get(part)
+            if not (is_glob or namesakes):
+                continue
+            start = self._own_name("/".join(parts[:end]))
+            rest = "".join("/" + each for each in parts[end:])
+            if is_glob:  # A glob that matched nothing on disk may match what is made.
+                yield from ((alias, rest) for name, alias in self._all_aliases() if fnmatchcase(name, start))
+            if namesakes:
                 self._budget.spend(4)
-                for alias in namesakes.get(self._own_name("/".join(parts[:end])), ()):
+                for alias in namesakes.get(start, ()):
                     self._budget.spend(4)
-                    yield alias, "".join("/" + rest for rest in parts[end:])
+                    yield alias, rest
 
     def _is_linked(self, original: str, rest: str) -> bool:
         name = self._own_name(original)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from shellgate_policy.regexes import regex
 from shellgate_policy.shell.patterns import escape
 from shellgate_policy.shell.unknowns import is_many_words
-from shellgate_policy.values import Unknown, Value
+from shellgate_policy.values import Unknown, Value, parts_of
 
 _SPLITS_OR_GLOBS = regex(r"[\s*?\[\\]")
 
@@ -83,7 +83,7 @@ def _split_text(text: str, separators: Value, fields: list[list[Piece]]) -> None
 def _unquoted(value: Unknown, separators: Value) -> Unknown:
     if not isinstance(separators, str) or separators.strip(" \t\n") or _SPLITS_OR_GLOBS.search(value.prefix):
         return Unknown(value.source, splits=True)
-    is_one_word = all(map(_stays_one_word, value.parts or (value,)))
+    is_one_word = all(map(_stays_one_word, parts_of(value)))
     return value if is_one_word else replace(value, splits=True, parts=())
 
 

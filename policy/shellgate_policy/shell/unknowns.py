@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from shellgate_policy.made_up import is_placed
 from shellgate_policy.regexes import regex
-from shellgate_policy.values import Unknown, Value, some_of
+from shellgate_policy.values import Unknown, Value, parts_of, some_of
 
 _INTEGER = regex(r"-?[0-9]*")
 _LONGEST_VALUE = 1 << 21
@@ -54,7 +54,7 @@ def concatenate(values: Sequence[Value], source: str, cwd: Value | None = None) 
     """`cwd` lets a name with a number in it be placed. Whoever gives it allows for an empty number."""
     values = [value for value in values if value != ""]
     if values[1:] and is_placed(values[0]):
-        values[:1] = _parts(values[0])
+        values[:1] = parts_of(values[0])
     texts = [value for value in values if isinstance(value, str)]
     if sum(map(len, texts)) > _LONGEST_VALUE:
         return Unknown(source)
@@ -67,7 +67,7 @@ def concatenate(values: Sequence[Value], source: str, cwd: Value | None = None) 
     unknowns = [value for value in values if isinstance(value, Unknown)]
     splits = any(value.splits for value in unknowns)
     several = any(value.several for value in unknowns)
-    parts = tuple(part for value in values for part in _parts(value))
+    parts = tuple(part for value in values for part in parts_of(value))
     return Unknown(
         source,
         head + first.prefix,
@@ -80,14 +80,15 @@ def concatenate(values: Sequence[Value], source: str, cwd: Value | None = None) 
     )
 
 
-def _parts(value: Value) -> tuple[Value, ...]:
-    return value.parts if isinstance(value, Unknown) and value.parts else (value,)
+def _with_zeros(values: Sequence[Value]) -> str:
+    """The text, with a digit standing in for each unknown piece."""
+    return "".join(value if isinstance(value, str) else "0" for value in values)
 
 
 def _below(head: str, first: Unknown, tail: Sequence[Value], cwd: Value | None) -> tuple[str, ...]:
     if any(isinstance(value, Unknown) and (value.splits or not value.numeric) for value in tail):
         return ()
-    rest = "".join(value if isinstance(value, str) else "0" for value in tail)
+    rest = _with_zeros(tail)
     if _LEADS_ELSEWHERE.search(rest):
         return ()
     if first.numeric and head and not head.startswith("-") and not first.splits:
@@ -125,12 +126,13 @@ def one_of(many: Unknown) -> Unknown:
     return replace(some_of(many), prefix=prefix, splits=False, may_be_empty=False, several=False)
 
 
-def with_marker_filled(word: Unknown, marker: str) -> Unknown:
+def with_marker_filled(word: Value, marker: str) -> Value:
     """After xargs or find has put other text wherever the marker stood in it."""
-    parts = word.parts or (word,)
+    if isinstance(word, str):
+        return Unknown(word, word.partition(marker)[0]) if marker in word else word
+    parts = parts_of(word)
     is_plain = all(isinstance(part, str) or part.numeric or part.made_up for part in parts)
-    sample = "".join(part if isinstance(part, str) else "0" for part in parts)
-    if is_plain and marker not in sample and not _IN_A_PLAIN_PART.search(marker):
+    if is_plain and marker not in _with_zeros(parts) and not _IN_A_PLAIN_PART.search(marker):
         return word
     return Unknown(word.source, word.prefix.partition(marker[0])[0], word.splits)
 

@@ -125,11 +125,7 @@ class FindExpression:
 
 
 def _with_placeholder(word: Value) -> Value:
-    if word == "{}":
-        return FOUND
-    if isinstance(word, Unknown):
-        return with_marker_filled(word, "{}")
-    return Unknown(word, prefix=word.partition("{}")[0]) if "{}" in word else word
+    return FOUND if word == "{}" else with_marker_filled(word, "{}")
 
 
 def _selected_names(primaries: Sequence[_Primary]) -> list[str]:

@@ -34,10 +34,6 @@ def commands(template: Sequence[Value], flags: Sequence[Flag], stdin: Value) -> 
 
 
 def _fill(word: Value, marker: str, item: Value) -> Value:
-    if not isinstance(word, str):
-        return with_marker_filled(word, marker)
-    if marker not in word:
-        return word
-    if isinstance(item, str):
+    if isinstance(word, str) and isinstance(item, str):
         return word.replace(marker, item)
-    return item if word == marker else Unknown(word, prefix=word.partition(marker)[0])
+    return item if word == marker else with_marker_filled(word, marker)
