@@ -14,6 +14,10 @@ from tests.daemon.sandbox.test_curious_credentials import (  # noqa: F401
     test_a_client_runs_no_program_of_the_project,
     test_an_approved_upload_follows_no_link,
 )
+from tests.daemon.sandbox.test_project_logins import (  # noqa: F401
+    test_an_approved_install_gets_the_projects_login,
+    test_an_approved_push_gets_the_login_and_its_question_says_so,
+)
 from tests.support.logins import User
 
 

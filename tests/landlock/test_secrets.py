@@ -4,6 +4,11 @@ import pytest
 
 from shellgate import RefusedError
 from tests.daemon.sandbox.test_curious_secrets import ROUTES, VALUE
+from tests.daemon.sandbox.test_project_logins import (  # noqa: F401
+    repository,
+    test_a_command_that_names_the_file_is_told_the_need,
+    test_git_edits_its_config_and_keeps_the_logins,
+)
 from tests.support.sandboxing import GIT
 from tests.support.waiting import read_until
 
@@ -109,3 +114,10 @@ def test_a_secret_too_large_to_mask_is_exposed_only_knowingly(box):
     box.write({".env": SECRET + "#" * (1 << 20), "job.sh": "head -1 .env"})
     with pytest.raises(RefusedError, match="no masking"):
         box.approve("bash job.sh", [True, False])
+
+
+def test_project_code_asks_beside_a_login_in_gits_config(box):
+    repository(box)
+    with pytest.raises(RefusedError, match=r"cannot hide \S+/\.git/config"):
+        box.job("true")
+    assert box.approve("bash job.sh; git config user.name A; git branch")[0].stdout == "* main\n"

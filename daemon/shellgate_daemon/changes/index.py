@@ -11,7 +11,8 @@ from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 from shellgate_daemon.changes.feed import Feed
 from shellgate_daemon.changes.watcher import Watcher
-from shellgate_policy.isolation.access import Access, PathRules, Position, restricts
+from shellgate_daemon.support.files import Stamp, stamp
+from shellgate_policy.isolation.access import Access, PathRules, Position, restricts, with_content
 from shellgate_policy.model.decision import Verdict
 from shellgate_policy.support.errors import raise_if_passing
 from shellgate_policy.support.paths import ancestors, is_within
@@ -53,12 +54,21 @@ class TreeIndex:
         self.watcher = watcher
         self.entries: Entries = {}
         """The very same object for as long as nothing in it changes."""
+        self.by_content: dict[str, Stamp] = {}
+        """The files whose access depends on what they hold, each as it was when it was read."""
         self._rules = rules
         self._matched: dict[str, Entry] = {}
         self._above_matched: set[str] = set()
         self._restricted_inodes: set[int] = set()
 
+    async def refresh(self) -> None:
+        """The watcher tells of no file that is written in place."""
+        self.watcher.revisit([path for path, known in self.by_content.copy().items() if stamp(path) != known])
+        await self.watcher.update()
+
     def update(self, changed: Set[str]) -> None:
+        for path in self.by_content.keys() & changed:
+            del self.by_content[path]
         gone = {path for path in changed if path in self._matched or path in self._above_matched}
         found: dict[str, Entry] = {}
         for path in changed:
@@ -100,6 +110,9 @@ class TreeIndex:
 
     def _access(self, path: str, position: Position) -> Access:
         folder = self.watcher.folders.get(path)
+        if position.if_login and not folder:
+            self.by_content[path] = stamp(path)
+            position = with_content(position, path)
         access = self._rules.access(position, is_folder=folder is not None)
         if folder:
             return access if folder.is_listed else access._replace(read=Verdict.DENY)
@@ -166,7 +179,7 @@ class Index:
     async def current(self) -> Entries:
         """The very same object for as long as nothing in it changes."""
         for tree in self._trees:
-            await tree.watcher.update()
+            await tree.refresh()
         if any(tree.entries is not part for tree, part in zip(self._trees, self._parts, strict=True)):
             self._parts = [tree.entries for tree in self._trees]
             self._entries = {path: entry for part in self._parts for path, entry in part.items()}
@@ -183,16 +196,16 @@ class Index:
 
     async def changed(self, known: Entries) -> Entries:
         """Waits until the entries are other than `known`, and returns them."""
-        woken, watchers = asyncio.Event(), [tree.watcher for tree in self._trees]
+        woken = asyncio.Event()
         with ExitStack() as listening:
-            for watcher in watchers:
-                listening.enter_context(watcher.listening(woken))
+            for tree in self._trees:
+                listening.enter_context(tree.watcher.listening(woken))
             while (entries := await self.current()) is known:
                 if woken.is_set():
                     await asyncio.sleep(_REST_SECONDS)  # So that a busy build's changes come in batches.
                 else:
                     with suppress(TimeoutError):
-                        async with asyncio.timeout(_patience(watchers)):
+                        async with asyncio.timeout(_patience(self._trees)):
                             await woken.wait()
                 woken.clear()
         return entries
@@ -251,8 +264,9 @@ class Indexes:
             yield tree
 
 
-def _patience(watchers: Iterable[Watcher]) -> float | None:
-    return None if all(watcher.sees_everything for watcher in watchers) else _POLL_SECONDS
+def _patience(trees: Iterable[TreeIndex]) -> float | None:
+    is_told_all = all(tree.watcher.sees_everything and not tree.by_content for tree in trees)
+    return None if is_told_all else _POLL_SECONDS
 
 
 def _links(path: str) -> int:

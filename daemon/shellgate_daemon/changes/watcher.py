@@ -8,7 +8,7 @@ import os
 import stat
 import threading
 import time
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Protocol, TypeAlias
@@ -58,6 +58,7 @@ class Watcher:
         """Read it only as a subscriber that is being called, or inside `current`."""
         self._inotify = Inotify()
         self._notices: set[Notice] = set()
+        self._revisits: set[str] = set()
         self._watched: dict[int, set[str]] = {}
         self._unwatched: set[str] = set()
         self._subscribers: dict[Subscriber, threading.Event] = {}
@@ -66,7 +67,7 @@ class Watcher:
         self._listeners: set[asyncio.Event] = set()
         self._loop: asyncio.AbstractEventLoop | None = None
         self._turn, self._reading = threading.Lock(), threading.Lock()
-        """One is held through an update, and the other while `_notices` changes."""
+        """One is held through an update, and the other while `_notices` or `_revisits` changes."""
         self._updating: asyncio.Future[None] | None = None
         self._top_inode = 0
         self._in_order = False
@@ -109,6 +110,11 @@ class Watcher:
             self._listeners.remove(event)
             if not (self._listeners or self.is_blind):
                 self._loop.remove_reader(self._inotify.descriptor)
+
+    def revisit(self, files: Iterable[str]) -> None:
+        """The next update tells of these as if they had been replaced."""
+        with self._reading:
+            self._revisits.update(files)
 
     async def update(self) -> None:
         """Returns when the subscribers know of all that happened before the call."""
@@ -208,7 +214,8 @@ class Watcher:
             self._add(self.top)
             changed = {self.top}
         else:
-            changed = set()
+            with self._reading:
+                changed, self._revisits = self._revisits, set()
             for notice in notices:
                 self._sort(notice, changed, edited, closed)
             changed.update(path for folder in self._stale_folders() for path in self._differences(folder))

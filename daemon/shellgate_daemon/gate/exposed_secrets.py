@@ -1,4 +1,4 @@
-"""Masks the secrets that no mount can hide: logins in settings that tools need, what git holds, and copies.
+"""Masks the secrets that no mount hides: what git holds, copies, and logins where no sandbox can start.
 
 A copy is what a program made of a file that it was lent, perhaps under an earlier daemon.
 """
@@ -10,16 +10,16 @@ from functools import cache, partial
 
 from shellgate_daemon.gate.lent_files import LentFiles
 from shellgate_daemon.masking.masks import Masks
-from shellgate_daemon.masking.values import secret_values
+from shellgate_daemon.masking.values import secret_values, values_of
 from shellgate_policy.engine import Policy
 from shellgate_policy.isolation.access import PathRules, in_force
 from shellgate_policy.isolation.observations import Observations
 from shellgate_policy.isolation.repository import repository_around
-from shellgate_policy.isolation.settings_files import credentials_in
 from shellgate_policy.isolation.tracked import STASH_LOG, Edit, read_secret, stashed, uncommitted
 from shellgate_policy.model.decision import Verdict
 from shellgate_policy.model.requests import Context
 from shellgate_policy.support.globs import NO, YES
+from shellgate_policy.support.logins import logins_in
 
 _SETTINGS_LENGTH = 32 << 10
 _SETTINGS_FILES = (
@@ -68,10 +68,10 @@ class ExposedSecrets:
             seen.note(self.lent.record_of(workspace))
             for path in self.lent.paths(workspace):
                 seen.note(path)
-                yield from secret_values(os.fsdecode(read_secret(path) or b""), with_words=False)
+                yield from values_of(path, read_secret(path), with_words=False)
             for path in paths:
                 seen.note(path)
-                yield from credentials_in(os.fsdecode(read_secret(path) or b"")[:_SETTINGS_LENGTH])
+                yield from logins_in(os.fsdecode(read_secret(path) or b"")[:_SETTINGS_LENGTH])
 
         if values := await asyncio.to_thread(lambda: set(find())):
             masks.add(values)

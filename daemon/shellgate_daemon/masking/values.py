@@ -6,9 +6,11 @@ It goes by what these formats share instead of parsing each, so a file with a sy
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import suppress
 from urllib.parse import unquote
+
+from shellgate_policy.support.logins import is_tool_settings, logins_in
 
 _SHORTEST, _SHORTEST_UNDER_SECRET_NAME = 6, 4
 _SECRET_NAME = re.compile(r"key|token|secret|pass|pwd|auth|cred|salt|pin|private|sign", re.IGNORECASE)
@@ -50,6 +52,12 @@ def secret_values(text: str, *, with_words: bool = True) -> set[str]:
         and not _COMMONPLACE.fullmatch(value)
         if with_words or not name or _SECRET_NAME.search(name) or not _WORD.fullmatch(value)
     }
+
+
+def values_of(path: str, content: bytes | None, *, with_words: bool = True) -> Set[str]:
+    """Of git's settings and their like only the logins, since the rest is in ordinary output too."""
+    text = os.fsdecode(content or b"")
+    return logins_in(text) if is_tool_settings(path) else secret_values(text, with_words=with_words)
 
 
 def _settings(line: str) -> Iterator[tuple[str, str]]:

@@ -32,6 +32,8 @@ class Launch:
     on_listening: Callable[[Listening], None] = lambda _: None
     lent: tuple[Mount, ...] = ()
     """Mounts that take the place of whatever the sandbox's plan has at those paths."""
+    lent_settings: tuple[str, ...] = ()
+    """The project's own settings files whose logins it needs."""
     read_only: tuple[str, ...] = ()
     """Files that a sandbox must not let it change, since that could not be undone."""
     holds_credentials: bool = False

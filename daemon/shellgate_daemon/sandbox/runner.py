@@ -28,6 +28,7 @@ from shellgate_daemon.sandbox.plan.relocation import Relocation
 from shellgate_daemon.sandbox.plan.scratch import Scratch
 from shellgate_daemon.sandbox.plan.upkeep import keeping_covered
 from shellgate_daemon.sandbox.pool import SandboxPool
+from shellgate_daemon.sandbox.secrets.loans import lend_logins
 from shellgate_daemon.sandbox.secrets.service import SecretFiles
 from shellgate_daemon.sandbox.secrets.watch import SecretWatch
 from shellgate_daemon.support.files import stamp
@@ -97,7 +98,7 @@ class SandboxRunner:
             take_back = RacedCalls(launch, layout, self._take_backs) if _lacks(Part.MOUNTS) else None
             if take_back:
                 await stack.enter_async_context(take_back.attending())
-            guard = WriteGuard(launch.gate, layout, secrets.note_write, take_back)
+            guard = WriteGuard(launch.gate, layout, secrets, take_back)
             stack.push_async_callback(guard.finish)
             network = sandbox.network(launch)
             stack.push_async_callback(network.close)
@@ -136,8 +137,9 @@ class SandboxRunner:
         return self._backend
 
     async def _expose(self, launch: Launch, layout: Layout, stack: AsyncExitStack) -> tuple[set[str], Layout]:
-        """The secret files that are lent because they cannot be hidden, and the plan after that."""
-        lent, settled = set[str](), set[Mount]()
+        """The files that are lent for their logins, or as they cannot be hidden, and the plan after that."""
+        lent = await lend_logins(launch.gate, layout.index.rules, launch.lent_settings)
+        settled = {Mount(Kind.HIDDEN, path, path) for path in lent}
         while _lacks(Part.SECRET_FILES) and (mounts := [m for m in exposed(layout) if m not in settled]):
             lent |= await admit_exposure(launch, mounts, layout)
             settled.update(mounts)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from shellgate_policy.isolation.git_files import control_patterns
 from shellgate_policy.isolation.observations import Observations
+from shellgate_policy.isolation.tracked import is_committed
 from shellgate_policy.model.decision import Layer, Verdict
 from shellgate_policy.model.locations import PROJECT_FILES
 from shellgate_policy.model.requests import Context
@@ -21,7 +22,16 @@ from shellgate_policy.rules.match.situation import at_start
 from shellgate_policy.support.globs import MAYBE, NO, YES, Glob, Match, escape
 from shellgate_policy.support.paths import is_within, names_of
 
-__all__ = ["TEMP_FOLDERS", "Access", "PathRules", "Position", "in_force", "restricts", "shared_temp_folders"]
+__all__ = [
+    "TEMP_FOLDERS",
+    "Access",
+    "PathRules",
+    "Position",
+    "in_force",
+    "restricts",
+    "shared_temp_folders",
+    "with_content",
+]
 
 TEMP_FOLDERS = ("/tmp", "/var/tmp")
 """The sandbox has its own."""
@@ -50,6 +60,12 @@ class Access(NamedTuple):
 
 def restricts(verdict: Verdict | None) -> bool:
     return verdict is not None and verdict > Verdict.ALLOW
+
+
+def with_content(position: Position, path: str) -> Position:
+    """Adds the rules that match for what the file holds, unless git's history shows that anyway."""
+    found = position.of_file(path)
+    return position if found is position or is_committed(path) else found
 
 
 def shared_temp_folders() -> set[str]:
@@ -105,7 +121,7 @@ class PathRules:
         return self._index.at(path)
 
     def at(self, path: str) -> Access:
-        return self.access(self._index.at(path), is_folder=os.path.isdir(path))
+        return self.access(with_content(self._index.at(path), path), is_folder=os.path.isdir(path))
 
     def access(self, position: Position, *, is_folder: bool = False) -> Access:
         """A folder is mounted for the sake of what it holds, so it gets the access of any name in it."""
@@ -120,6 +136,10 @@ class PathRules:
             self._known[key] = Access(read, write, forbidden or not self._guards.isdisjoint(rules))
         return self._known[key]
 
+    def hides_for_login(self, file: str) -> bool:
+        """Whether nothing but a login in it keeps it from being shown."""
+        return self.at(file).hides and not self.access(self._index.at(file)).hides
+
     def notable(self, position: Position, names: Iterable[str]) -> Iterator[str]:
         """The names in a folder that a pattern may match. This is many times quicker than a step for each."""
         if position.nodes not in self._sieves:
@@ -133,7 +153,7 @@ class PathRules:
     def restricting_globs(self) -> Iterator[tuple[str, list[str], list[str]]]:
         """Each deny or escalate rule's kind, its globs that can match in the workspace, and its `unless`."""
         inside = escape(self.workspace)
-        for rule in (rule for rule in self._documents if restricts(rule.decision)):
+        for rule in (rule for rule in self._documents if restricts(rule.decision) and not rule.needs_login):
             globs = [absolute_glob(text, self.workspace) for text in rule.patterns]
             if near := [glob for glob in globs if is_within(glob, inside) or "/**/" in glob]:
                 yield rule.kind, near, [absolute_glob(text, self.workspace) for text in rule.unless]
@@ -164,7 +184,8 @@ class PathRules:
         )
         broad = set()
         for rule in allows:
-            naming = tuple(t for t in rule.patterns if denials.at(absolute_glob(t, self.workspace)).rules())
+            places = {text: denials.at(absolute_glob(text, self.workspace)) for text in rule.patterns}
+            naming = tuple(text for text, place in places.items() if place.rules() or place.if_login)
             self._documents[replace(rule, patterns=naming)] = self._documents[rule]
             if naming != rule.patterns:
                 broad.add(rule)

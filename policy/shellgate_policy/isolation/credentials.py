@@ -3,6 +3,7 @@
 In a path, `~` is the home folder and `$NAME` one of the caller's variables. Variable names are globs.
 """
 
+import glob
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -10,14 +11,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cache
+from itertools import takewhile
 from string import Template
 from typing import NamedTuple
 
 from shellgate_policy.isolation.environment import looks_secret
+from shellgate_policy.isolation.repository import repository_around
+from shellgate_policy.isolation.tracked import is_committed
 from shellgate_policy.model.actions import Effect, Run
 from shellgate_policy.model.decision import Decision, Ruling, Verdict
 from shellgate_policy.support import yamlfile
-from shellgate_policy.support.paths import home, read_small_file
+from shellgate_policy.support.logins import holds_login
+from shellgate_policy.support.paths import ancestors, home, is_within, read_small_file
 
 _ONLINE = frozenset({Effect.NETWORK, Effect.INSTALLS, Effect.PUBLISHES})
 
@@ -49,12 +54,14 @@ class Client:
 
 @dataclass(frozen=True, slots=True)
 class Registry:
-    """What package managers need to install from a private registry, or else to publish."""
+    """What git and package managers need to install from a private registry, or else to publish."""
 
     programs: tuple[str, ...]
     publishing: bool = False
     files: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
+    settings: tuple[str, ...] = ()
+    """Globs for the project's own files, from the run's folder or one above. Those with a login are lent."""
     only_if: tuple[tuple[str, ...], str] | None = None
     """Files, and a regex that one of them must match. A relative path starts from the run's folder."""
 
@@ -64,14 +71,15 @@ class Loan(NamedTuple):
 
     files: list[str]
     variables: dict[str, str]
+    settings: tuple[str, ...] = ()
 
     @property
     def names(self) -> str:
-        return ", ".join([*self.files, *(f"${name}" for name in sorted(self.variables))])
+        return ", ".join([*self.files, *self.settings, *(f"${name}" for name in sorted(self.variables))])
 
     @property
     def warning(self) -> str:
-        return f"All code that this command runs, package scripts included, can read {self.names}."
+        return f"All code that this command runs, hooks and package scripts included, can read {self.names}."
 
 
 def clients() -> Mapping[str, Client]:
@@ -92,7 +100,8 @@ def registry_loan(run: Run, environ: Mapping[str, str]) -> Loan | None:
     variables = matching((name for each in needed for name in each.variables), environ)
     secrets = {name: value for name, value in variables.items() if looks_secret(name, value)}
     files = existing((path for each in needed for path in each.files), environ)
-    return Loan(files, secrets) if files or secrets else None
+    settings = _settings_with_logins([name for each in needed for name in each.settings], run, environ)
+    return Loan(files, secrets, settings) if files or secrets or settings else None
 
 
 def loans_asked(decision: Decision, environ: Mapping[str, str]) -> dict[Run, str]:
@@ -137,7 +146,19 @@ def existing(paths: Iterable[str], environ: Mapping[str, str]) -> list[str]:
 
 
 def matching(names: Iterable[str], environ: Mapping[str, str]) -> dict[str, str]:
-    return {name: environ[name] for glob in names for name in environ if fnmatchcase(name, glob)}
+    return {name: environ[name] for each in names for name in environ if fnmatchcase(name, each)}
+
+
+def _settings_with_logins(globs: list[str], run: Run, environ: Mapping[str, str]) -> tuple[str, ...]:
+    """The home folder's are the user's, and not the project's."""
+    own_home, found = environ.get("HOME") or home(), set[str]()
+    for folder in (os.path.realpath(each) for each in run.folders if globs and isinstance(each, str)):
+        repository = repository_around(folder)
+        names = expanded(globs, {"GIT_DIR": glob.escape(repository.git_folder)} if repository else {})
+        for top in takewhile(lambda up: not is_within(own_home, up), (folder, *ancestors(folder))):
+            for name in names:
+                found.update(glob.glob(os.path.join(glob.escape(top), name), recursive=True))
+    return tuple(sorted(path for path in found if holds_login(path) and not is_committed(path)))
 
 
 def _applies(registry: Registry, run: Run, environ: Mapping[str, str]) -> bool:

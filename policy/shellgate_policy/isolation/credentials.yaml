@@ -38,12 +38,17 @@ clients:
     unsafe: '^--config'
 
 registries:
+  - {programs: [git], settings: &git-configs [$GIT_DIR/config, $GIT_DIR/modules/**/config]}
+  - {programs: [git], publishing: true, settings: *git-configs}
+  - {programs: [bundle, bundler], settings: [.bundle/config]}
+
   - programs: &node [npm, npx, pnpm, yarn, bun]
     files: &npmrc [~/.npmrc, $NPM_CONFIG_USERCONFIG, ~/.yarnrc.yml]
     variables: &npm-tokens [NPM_TOKEN, NODE_AUTH_TOKEN, YARN_NPM_AUTH_TOKEN]
     # A token for the public registry alone can publish, and installs do not need it.
     only_if: {files: [~/.npmrc, $NPM_CONFIG_USERCONFIG, ~/.yarnrc.yml, .npmrc], match: '(?i)registry(server)?\s*[=:]'}
-  - {programs: *node, publishing: true, files: *npmrc, variables: *npm-tokens}
+  - {programs: *node, settings: &project-npmrc [.npmrc, .yarnrc.yml]}
+  - {programs: *node, publishing: true, settings: *project-npmrc, files: *npmrc, variables: *npm-tokens}
 
   - programs: &python [pip, pipx, uv, uvx, poetry, pdm]
     variables: [PIP_INDEX_URL, PIP_EXTRA_INDEX_URL, UV_*INDEX*, POETRY_HTTP_BASIC_*]

@@ -43,6 +43,8 @@ class Rule:
     when: When | None = None
     overrides: tuple[str, ...] | None = None
     """Makes an allow narrow: it overrides the defaults and, in the extended files, only these rules."""
+    needs_login: bool = False
+    """Its patterns name files, and it holds only for those with a password or a token in them."""
 
 
 class Default(NamedTuple):

@@ -12,7 +12,7 @@ _PARTS = {
     "readonly": ("readonly", "denials"),
 }
 PRESETS = tuple(_PARTS)
-SECRET_RULES = ("secret-files", "project-keys")
+SECRET_RULES = ("secret-files", "project-keys", "project-logins")
 """The presets' denials of a project's own secrets. A person may lend one of those files to a command."""
 
 

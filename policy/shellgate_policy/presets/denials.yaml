@@ -42,6 +42,20 @@
     ]
     reason: It may hold keys or passwords. Ask the user for what you need.
 
+  - id: project-logins
+    decision: deny
+    containing: login
+    read: [
+      .mise.toml, mise.toml, .mise.local.toml, mise.local.toml,
+      mcp.json, "**/.claude/settings.local.json", "**/.gemini/settings.json", "**/.codex/config.toml",
+      opencode.json, opencode.jsonc,
+      # A worktree's repository, or the top of a checkout, may lie outside the workspace.
+      /**/.envrc, /**/.mcp.json, /**/.npmrc, /**/.yarnrc.yml, /**/.bundle/config,
+      /**/*.git/config, /**/*.git/modules/**/config, /**/.bare/config,
+    ]
+    unless: [node_modules, site-packages, vendor, testdata, fixtures]
+    reason: It holds a password or a token. Ask the user for what you need.
+
   - id: credentials
     decision: deny
     read:

@@ -55,11 +55,6 @@ def test_backups_and_keys_in_a_project_are_hidden(box):
 @pytest.mark.parametrize(
     ("value", "setup", "command"),
     [
-        ("in-a-url", "git remote add origin https://me:$V@example.test/a", "git remote -v"),
-        ("in1header", 'git config http.extraheader "AUTHORIZATION: basic $V=="', "git config -l"),
-        ("in2npmrc", "echo //example.test/:_authToken=$V > .npmrc", "cat .npmrc"),
-        ("in3envrc", "echo export API_TOKEN=$V > .envrc", "cat .envrc"),
-        ("in4json1", """echo '  "API_KEY": "'$V'",' > .mcp.json""", "cat .mcp.json"),
         ("in-a-stash", f"echo KEY=$V > .env.test; {GIT} stash -q", "git stash show -p"),
         (
             "staged-in-a-stash",
@@ -84,3 +79,11 @@ def test_git_shows_no_uncommitted_value_where_no_sandbox_can_start():
         )
         secret.write_text(f"KEY={VALUE}\n")
         assert daemon.client.run("git diff").stdout.endswith("-KEY=committed\n+KEY=[masked]\n")
+
+
+def test_gits_login_is_masked_where_no_sandbox_can_start():
+    with Daemon("standard", env=NO_SANDBOX) as daemon:
+        setup = f"git init -q; git remote add origin https://me:{VALUE}@example.test/a"
+        subprocess.run(setup, shell=True, cwd=daemon.workspace, check=True)
+        output = daemon.client.run("git remote -v", fail_on_escalate=True).stdout
+        assert "[masked]" in output and VALUE not in output

@@ -53,6 +53,13 @@ def test_work_is_judged_as_unconfined_and_nothing_is_done(daemon, request_, expe
     assert [path.name for path in daemon.workspace.iterdir()] == ["link"]
 
 
+@pytest.mark.parametrize(("text", "expected"), [("layout go", "OK"), ("export TOKEN=made-up-7d41", "DENIED")])
+def test_a_settings_file_can_be_read_unless_it_holds_a_login(daemon, text, expected):
+    daemon.set_policy(STANDARD)
+    (daemon.workspace / ".envrc").write_text(text)
+    assert ending(daemon, read=".envrc") == ending(daemon, command="grep -r . .") == expected
+
+
 def test_an_approval_is_remembered_and_recorded(daemon):
     daemon.set_policy(STANDARD)
     kinds = []

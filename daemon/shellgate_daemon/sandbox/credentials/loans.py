@@ -26,7 +26,9 @@ def with_loan(launch: Launch, loan: Loan, writable: Iterable[str] = ()) -> Launc
     ]
     launch.gate.masks.add(_secrets(loan))
     job = launch.job._replace(env={**loan.variables, **launch.job.env})
-    return replace(launch, job=job, lent=(*launch.lent, *mounts))
+    return replace(
+        launch, job=job, lent=(*launch.lent, *mounts), lent_settings=(*launch.lent_settings, *loan.settings)
+    )
 
 
 def with_registry_loans(launch: Launch) -> Launch:

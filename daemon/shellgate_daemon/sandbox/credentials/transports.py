@@ -17,6 +17,7 @@ from shellgate_daemon.errors import RefusedError
 from shellgate_daemon.sandbox.credentials.outside import Outside
 from shellgate_daemon.sandbox.credentials.remotes import Remotes, host_of
 from shellgate_daemon.sandbox.credentials.request import NotLentError, Request, readable
+from shellgate_policy.support.logins import PLACEHOLDER
 
 # The options that run nothing, open no port, write no file and leave the destination as it is.
 _SSH_FLAGS = "46CTanqtvxi:l:o:p:"
@@ -83,6 +84,8 @@ def _parse_ssh(request: Request, outside: Outside) -> tuple[list[tuple[str, str]
 async def run_http(request: Request, outside: Outside, remotes: Remotes, real: str, helpers: str) -> int:
     """The real transport gets an empty repository. The stand-in runs `git send-pack` on the true one."""
     url = request.argv[-1]
+    if PLACEHOLDER in url:
+        raise NotLentError("The login in this remote's URL is hidden. Run git as a command of its own.")
     if not _HTTP_URL.fullmatch(url) or not await _has_login(url, outside):
         raise NotLentError
     with ExitStack() as stack:

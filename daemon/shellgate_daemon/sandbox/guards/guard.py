@@ -4,7 +4,7 @@ import asyncio
 import errno
 import os
 import stat
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from contextlib import suppress
 
 from shellgate_daemon.gate.call_gate import CallGate
@@ -19,6 +19,7 @@ from shellgate_daemon.sandbox.guards.paths import Guarded, GuardedPaths
 from shellgate_daemon.sandbox.guards.routine import GitRoutine, is_git
 from shellgate_daemon.sandbox.guards.take_back import RacedCalls
 from shellgate_daemon.sandbox.plan.cache import Layout
+from shellgate_daemon.sandbox.secrets.watch import SecretWatch
 from shellgate_policy.isolation.tracked import differing_files
 from shellgate_policy.support.paths import ancestors, is_within
 
@@ -31,10 +32,9 @@ class WriteGuard:
     """Attends one running command. Give it the command's held calls, and `finish` it afterwards."""
 
     def __init__(
-        self, gate: CallGate, layout: Layout, on_secret: Callable[[str], None], take_back: RacedCalls | None
+        self, gate: CallGate, layout: Layout, secrets: SecretWatch, take_back: RacedCalls | None
     ) -> None:
-        """`on_secret` is told of each hidden file that the command writes, and each folder that it moves."""
-        self._on_secret = on_secret
+        self._secrets = secrets
         self._plan = layout.plan
         self._take_back = take_back
         self._paths = take_back.paths if take_back else GuardedPaths(layout.index.rules)
@@ -72,8 +72,9 @@ class WriteGuard:
         if self._opens_outside_pipe(change, call.pid):
             return self._clear_pipe(change.path)
         mode = _mode(seen_by(call.pid, change.source)) if change.verb in (Verb.RENAME, Verb.LINK) else 0
-        if change.verb in _WRITING and (stat.S_ISDIR(mode) or self._paths.hides(change.path)):
-            self._on_secret(change.path)
+        is_secret = change.verb in _WRITING and (stat.S_ISDIR(mode) or self._paths.may_hide(change.path))
+        if is_secret and not self._routine.saves_config(change):
+            self._secrets.note_write(change.path)
         guarded = self._guarded(change, mode)
         is_emptied = change.verb is Verb.RMDIR and change.path in self._emptied
         moves_more = stat.S_ISDIR(mode) or (change.verb is Verb.RENAME and change.flags & _RENAME_EXCHANGE)
@@ -142,10 +143,8 @@ class WriteGuard:
                 if self._routine.starts_config(change) and self._can_perform(change, call.pid):
                     self._routine.start_config(change, call)
                     return DONE
-                if self._routine.saves_config(change) and self._can_perform(change, call.pid):
-                    if (is_saved := await self._routine.save_config(guarded[0])) and self._take_back:
-                        self._take_back.accept(change.path)
-                    return DONE if is_saved else errno.EACCES
+                if self._routine.saves_config(change) and self._can_save(change, call.pid):
+                    return await self._save_config(guarded[0])
             if moves_folder and self._plan.can_create(change.path) and self._plan.can_create(change.source):
                 guarded += await asyncio.to_thread(
                     lambda: list(self._paths.moved(change.source, change.path))
@@ -163,6 +162,14 @@ class WriteGuard:
             return error.errno or errno.EACCES
         if change.verb in (Verb.UNLINK, Verb.RMDIR, Verb.RENAME):
             self._emptied.update(ancestors(change.source or change.path))
+        return DONE
+
+    async def _save_config(self, config: Guarded) -> int:
+        if not await self._routine.save_config(config):
+            return errno.EACCES
+        self._secrets.note_save(config.path)
+        if self._take_back:
+            self._take_back.accept(config.path)
         return DONE
 
     async def _permits(self, change: Change, guarded: Guarded, pid: int, moves_folder: bool) -> bool:
@@ -199,6 +206,12 @@ class WriteGuard:
             is_within(up, change.source) for up in self._plan.kinds
         )
         return holds_mounts and is_git(pid) and self._paths.are_alike(change.source, change.path)
+
+    def _can_save(self, change: Change, pid: int) -> bool:
+        """Git may edit a config of which it is shown all but the logins."""
+        if self._paths.rules.hides_for_login(change.path):
+            return self._is_only_guarded(change.source, pid)
+        return self._can_perform(change, pid)
 
     def _can_perform(self, change: Change, pid: int) -> bool:
         """The daemon lifts only the guard. Whatever else the sandbox hides or locks is left to the kernel."""

@@ -61,8 +61,12 @@ class GuardedPaths:
         danger = self._git.use_of(path)
         return Guarded(path, path, None, danger) if danger else None
 
-    def hides(self, file: str) -> bool:
-        return self._access(file, False).hides
+    def may_hide(self, file: str) -> bool:
+        """Whether it is hidden, or would be with a login in it."""
+        parent, _, name = file.rpartition("/")
+        position = self._position(parent or "/")
+        is_notable = any(self.rules.notable(position, (name,)))
+        return self._access(file, False).hides or (is_notable and bool(position.step(name).if_login))
 
     def moved(self, source: str, destination: str) -> Iterator[Guarded]:
         """The guarded paths that renaming a folder would take away or bring about. It walks the disk."""

@@ -23,6 +23,7 @@ from shellgate_daemon.sandbox.guards.review import Review
 from shellgate_policy.model.actions import Effect, Run
 from shellgate_policy.model.decision import Verdict
 from shellgate_policy.model.locations import PROJECT_FILES
+from shellgate_policy.support.logins import with_logins_of
 from shellgate_policy.support.paths import ancestors
 
 _CONFIGS = ("config", "config.worktree")
@@ -74,6 +75,7 @@ class GitRoutine:
         old, new = read_file(path) if exists else "", read_file(lock)
         if new is None:
             return False
+        new = with_logins_of(old or "", new)
         is_new = path in self._made or not exists
         keys = git_content.risky_keys(path, old or "", new, is_new=is_new, pushed_to=self._pushed_to())
         danger = (

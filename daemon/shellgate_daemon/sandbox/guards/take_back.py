@@ -127,7 +127,12 @@ class TakeBack:
         return found if found and self._layout.plan.can_create(found.top) else None
 
     def _read(self, entries: Entries) -> dict[str, Copy]:
-        tops = (p for p, entry in entries.items() if restricts(entry.access.write) and not entry.access.hides)
+        tops = (
+            path
+            for path, entry in entries.items()
+            if restricts(entry.access.write)
+            if not entry.access.hides or self.paths.rules.hides_for_login(path)
+        )
         found: dict[str, Copy] = {}
         for top in sorted({*tops, *self._known}):
             if top not in found and self._guarded(top):

@@ -137,6 +137,7 @@ class LandlockSandbox:
             if hides and is_new and self._grants.lets_read(path) and os.path.lexists(path):
                 self._exposure = _APPEARED.format(path)
             self._writes.kinds[path] = Kind.HIDDEN if hides else kind
+            self._decoys[path] = source
         if self._exposure and self._command:
             self._command.stop(self._exposure)
 
@@ -164,7 +165,7 @@ class LandlockSandbox:
             return 0
         answer = command_lines.judge_open(self._process.pid, call)
         if answer == 0 and (self._guards_reads or self._links):
-            answer = reads.judge_read(self._writes.kinds, call)
+            answer = reads.judge_read(self._writes.kinds, self._decoys, call)
         if not answer and self._links and (refusal := self._links.judge(call)):
             return refusal
         return on_write(call) if answer is None else answer
@@ -188,6 +189,7 @@ class LandlockSandbox:
         planned = [mount for mount in mounts if mount.kind is not Kind.PRIVATE]
         planned += (Mount(Kind.WRITABLE, path, path) for path in (f"{temp.top}/tmp", own))
         self._writes = Writes(planned, temp, self._spares)
+        self._decoys = {path: source for _, path, source in planned if source != path}
         self._guards_reads = reads.has_unhidden(self._writes.kinds)
         self._grants = Grants(dict(self._writes.kinds))
         temporary = dict.fromkeys((*self._spares.paths, *self._temp_names), ruleset.WRITE)

@@ -11,6 +11,7 @@ from shellgate_daemon.process.held_calls import DONE, HeldCall
 from shellgate_daemon.process.held_paths import locate, open_arguments
 from shellgate_daemon.process.keeper.seccomp import WRITING
 from shellgate_daemon.process.keeper.syscalls import memfd_create
+from shellgate_daemon.sandbox.secrets.decoy import WITH_PLACEHOLDERS
 from shellgate_daemon.sandbox.secrets.openers import Opener, identify
 from shellgate_policy.isolation.mounts import Kind
 from shellgate_policy.support.paths import ancestors
@@ -23,7 +24,7 @@ def has_unhidden(kinds: Mapping[str, Kind]) -> bool:
     return any(kinds.get(up) is Kind.WRITABLE for path in hidden for up in ancestors(path))
 
 
-def judge_read(kinds: Mapping[str, Kind], call: HeldCall) -> int | None:
+def judge_read(kinds: Mapping[str, Kind], decoys: Mapping[str, str], call: HeldCall) -> int | None:
     """None if the call is to write."""
     folder, pointer, flags = open_arguments(call)
     if flags & WRITING:
@@ -35,11 +36,12 @@ def judge_read(kinds: Mapping[str, Kind], call: HeldCall) -> int | None:
         kind = next((kinds[each] for each in (path, *ancestors(path)) if each in kinds), None)
         if kind is not Kind.HIDDEN or not os.path.isfile(path):
             return 0
-        if identify(call.pid, [path], "/proc") is not Opener.BULK_READER:
+        has_placeholders = decoys.get(path, "").endswith(WITH_PLACEHOLDERS)
+        if not has_placeholders and identify(call.pid, [path], "/proc") is not Opener.BULK_READER:
             return errno.EACCES
         # A search or a copy of the whole folder goes on without it.
-        with open(memfd_create("hidden"), "rb") as empty:
-            call.answer_with(empty.fileno(), close_on_exec=bool(flags & os.O_CLOEXEC))
+        with open(decoys[path] if has_placeholders else memfd_create("hidden"), "rb") as instead:
+            call.answer_with(instead.fileno(), close_on_exec=bool(flags & os.O_CLOEXEC))
     except OSError as error:
         return error.errno or errno.EACCES
     return DONE

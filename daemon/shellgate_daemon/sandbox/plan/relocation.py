@@ -26,7 +26,7 @@ class Relocation:
 
     def __init__(self, mounts: Sequence[Mount], home: str, scratch: Scratch) -> None:
         self.mounts: list[Mount] = []
-        """Each is about its own path. The temp folders are left PRIVATE, for the back end to provide."""
+        """Each is about its own path, though a hidden one names its decoy. Temp folders stay PRIVATE."""
         self._real_home = home
         self._places: dict[str, str | None] = {}
         """Where a command finds what each mount shows. None if it shows nothing."""
@@ -96,7 +96,7 @@ class Relocation:
             self._places[path] = None if kind is Kind.HIDDEN else source
             self.mounts.append(Mount(kind, source, source))
             if source != path:
-                self.mounts.append(Mount(Kind.HIDDEN, path, path))
+                self.mounts.append(Mount(Kind.HIDDEN, path, source))
 
 
 def _make_home(links: Mapping[str, str], scratch: Scratch) -> str:

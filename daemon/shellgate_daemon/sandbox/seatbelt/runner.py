@@ -102,10 +102,13 @@ async def _refuse_logins(gate: CallGate) -> None:
 
 
 async def _shown_secrets(gate: CallGate, layout: Layout) -> set[str]:
-    """Those that a person has lent, and those that git's history shows anyway."""
-    for path in (lent := loans.needed(gate)):
-        await loans.mask(gate, path)
+    """Those that a person has lent, and those that git's history shows anyway.
+
+    With no decoys, git and package managers must get their own settings too, with the logins masked.
+    """
     files = await survey(gate, layout, layout.plan.mounts, Observations())
+    for path in (lent := loans.needed(gate) | {each.path for each in files if each.tools_version}):
+        await loans.mask(gate, path)
     return lent | {each.path for each in files if each.is_shown}
 
 

@@ -119,6 +119,8 @@ class Answering:
         file, workspace = decoy.file, self._gate.call.workspace
         waiting = openers.waiting_for(decoy.identity)
         kinds = {openers.identify(pid, (file.path, file.name), workspace) for pid in waiting}
+        if file.tools_version:
+            kinds = {Opener.BULK_READER if kind is Opener.OTHER else kind for kind in kinds}
         entry = tracked(file.path) if Opener.GIT in kinds and decoy.is_genuine else None
         return kinds, bool(entry and file.in_git and entry.content == file.in_git.content)
 

@@ -7,16 +7,25 @@ from contextlib import suppress
 
 from shellgate_daemon.sandbox.secrets.survey import SecretFile
 from shellgate_policy.isolation.mounts import Kind, Mount
+from shellgate_policy.isolation.tracked import read_secret
+from shellgate_policy.support.logins import with_placeholders
 
 # Unlike SIGIO, it is ignored where nothing handles it.
 LEASE_SIGNAL = signal.SIGURG
+WITH_PLACEHOLDERS = ".placeholders"
+"""How the name of a decoy ends that anyone may open."""
 
 
 class Decoy:
-    """It is empty, or for a tracked file it is what git expects, down to its size and time."""
+    """It is empty, or for a tracked file it is what git expects, down to its size and time.
+
+    For a tool's settings it has no lease, and is the real text with placeholders for the logins.
+    """
 
     def __init__(self, file: SecretFile, source: str) -> None:
         self.file = file
+        self.has_placeholders = bool(file.tools_version) and not file.in_git
+        source += WITH_PLACEHOLDERS * self.has_placeholders
         self.mount = Mount(Kind.READ_ONLY, file.path, source)
         self.is_armed = False
         self.is_filled = False
@@ -27,6 +36,7 @@ class Decoy:
         if entry := file.in_git:
             self._write(entry.content.ljust(entry.size, b"\n")[: entry.size or None])
             os.utime(self._descriptor, ns=(entry.modified_ns, entry.modified_ns))
+        self.refresh()
 
     @property
     def is_wanted(self) -> bool:
@@ -39,9 +49,13 @@ class Decoy:
         entry = self.file.in_git
         return entry is not None and entry.size in (0, len(entry.content))
 
+    def refresh(self) -> None:
+        if self.has_placeholders:
+            self._write(os.fsencode(with_placeholders(os.fsdecode(read_secret(self.file.path) or b""))))
+
     def arm(self) -> bool:
         """False if it must be tried again, because a program still has the file open."""
-        if not (self.is_armed or self.is_filled or self._is_shut):
+        if not (self.is_armed or self.is_filled or self._is_shut or self.has_placeholders):
             try:
                 fcntl.fcntl(self._descriptor, fcntl.F_SETSIG, LEASE_SIGNAL)
                 fcntl.fcntl(self._descriptor, fcntl.F_SETLEASE, fcntl.F_WRLCK)

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable
 from contextlib import suppress
 
 from shellgate_daemon.masking.masks import Masks
-from shellgate_daemon.masking.values import secret_values
+from shellgate_daemon.masking.values import values_of
 from shellgate_daemon.sandbox.plan.cache import Layout
 from shellgate_daemon.support.files import inode_version
 from shellgate_policy.isolation.tracked import read_secret
@@ -40,7 +40,7 @@ class FreshSaves:
         for path, known in self._versions.items():
             if path not in self._own and (now := inode_version(path)) != known:
                 self._versions[path] = now
-                self._masks.add(secret_values(os.fsdecode(read_secret(path) or b"")))
+                self._masks.add(values_of(path, read_secret(path)))
 
     def _find_new(self, folder: str) -> None:
         with suppress(OSError):

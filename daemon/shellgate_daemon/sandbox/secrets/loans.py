@@ -2,11 +2,12 @@
 
 import asyncio
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 from shellgate_daemon.gate.call_gate import CallGate
 from shellgate_daemon.gate.permit import Approved
-from shellgate_daemon.masking.values import secret_values
+from shellgate_daemon.masking.values import values_of
+from shellgate_policy.isolation.access import PathRules
 from shellgate_policy.isolation.tracked import MAX_SECRET_BYTES, read_secret
 from shellgate_policy.model.actions import Secret
 from shellgate_policy.model.decision import Layer, Ruling, Verdict
@@ -30,6 +31,18 @@ async def is_lendable(gate: CallGate, name: str) -> bool:
     return decision.verdict is Verdict.ESCALATE or any(each.layer is Layer.GRANT for each in decision.rulings)
 
 
+async def lend_logins(gate: CallGate, rules: PathRules, paths: Iterable[str]) -> set[str]:
+    """Lends those of the settings files, named in the command's question, that no stricter rule hides."""
+    lent = {
+        path
+        for path in filter(rules.hides_for_login, paths)
+        if (await gate.check(Direct((Secret(path),)))).verdict is not Verdict.DENY
+    }
+    for path in lent:
+        await mask(gate, path)
+    return lent
+
+
 async def is_hidden_unseen(gate: CallGate, name: str) -> bool:
     """Whether the gate would let it through unasked, since only the sandbox knows why it is hidden."""
     decision = await gate.check(Direct((Secret(name),)))
@@ -47,9 +60,9 @@ async def ask_about_unmasked(gate: CallGate, paths: Iterable[str]) -> None:
 async def mask(gate: CallGate, path: str) -> bytes | None:
     """Masks the file's values, and returns the content that they came from. None if it cannot be read."""
 
-    def read() -> tuple[bytes | None, set[str]]:
+    def read() -> tuple[bytes | None, Set[str]]:
         content = read_secret(path)
-        return content, secret_values(os.fsdecode(content or b""))
+        return content, values_of(path, content)
 
     content, values = await asyncio.to_thread(read)
     gate.masks.add(values)

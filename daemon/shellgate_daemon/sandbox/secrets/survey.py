@@ -8,14 +8,16 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from shellgate_daemon.gate.call_gate import CallGate
-from shellgate_daemon.masking.values import secret_values
+from shellgate_daemon.masking.values import values_of
 from shellgate_daemon.sandbox.plan.cache import Layout
 from shellgate_daemon.sandbox.secrets import loans
+from shellgate_daemon.support.files import Stamp, stamp
 from shellgate_policy.isolation.mounts import Kind, Mount
 from shellgate_policy.isolation.observations import Observations
 from shellgate_policy.isolation.repository import index_file, repository_around
 from shellgate_policy.isolation.tracked import Tracked, is_committed, tracked
 from shellgate_policy.model.decision import Verdict
+from shellgate_policy.support.logins import is_tool_settings
 from shellgate_policy.support.paths import is_within
 
 _SECOND_NS = 10**9
@@ -30,6 +32,8 @@ class SecretFile(NamedTuple):
     in_git: Tracked | None = None
     is_shown: bool = False
     """Git tracks it and it is unchanged, so the history shows it anyway."""
+    tools_version: Stamp = None
+    """Set for a tool's settings that are hidden only for their logins. Programs get the rest unasked."""
 
 
 async def survey(
@@ -44,7 +48,7 @@ async def survey(
     for each in files:
         # What is staged lies among git's objects, where nothing can hide it from `git diff --cached`.
         if each.in_git and each.in_git.is_staged:
-            gate.masks.add(secret_values(os.fsdecode(each.in_git.content)))
+            gate.masks.add(values_of(each.path, each.in_git.content))
     return tuple(
         [each._replace(is_shown=each.is_shown and await loans.is_lendable(gate, each.name)) for each in files]
     )
@@ -52,7 +56,9 @@ async def survey(
 
 def _look(path: str, layout: Layout, seen: Observations) -> SecretFile | None:
     name = next((link for link, target in layout.links.items() if target == path), path)
-    if layout.index.rules.at(name).read is not Verdict.DENY or not layout.planner.visible.shows(path):
+    is_for_tools = is_tool_settings(name) and layout.index.rules.hides_for_login(name)
+    is_denied = is_for_tools or layout.index.rules.at(name).read is Verdict.DENY
+    if not (is_denied and layout.planner.visible.shows(path)):
         return None
     if os.path.islink(path) or not os.path.isfile(path):
         return None
@@ -69,4 +75,4 @@ def _look(path: str, layout: Layout, seen: Observations) -> SecretFile | None:
         # the decoy for that look, the user's own git would overlook the change from then on.
         if entry and os.stat(path).st_mtime_ns // _SECOND_NS == entry.modified_ns // _SECOND_NS:
             entry = entry._replace(modified_ns=entry.modified_ns - _SECOND_NS)
-    return SecretFile(path, name, entry)
+    return SecretFile(path, name, entry, tools_version=stamp(path) if is_for_tools else None)

@@ -29,15 +29,21 @@ def own_ignores(layout: Layout, environ: Mapping[str, str], seen: Observations) 
 
 
 def write_lists(folder: str, ignores: bytes, files: Iterable[SecretFile]) -> None:
-    paths = [
-        [_SPECIAL.sub(r"\\\g<0>", name) for name in names_of(each.path.replace("\n", "?"))] for each in files
-    ]
+    paths = [_names(each.path) for each in files if ".git/" not in each.path]
     # Git wants a path from the top of its checkout, which the command may be about to make.
     ends = {"/" + "/".join(names[start:]) for names in paths for start in range(len(names))}
-    for name, head, lines in (("git", ignores + b"\n", ends), ("tar", b"", {names[-1] for names in paths})):
+    last = {start + names[-1] for names in paths for start in ("", "*/")}
+    for name, head, lines in (("git", ignores + b"\n", ends), ("tar", b"", last)):
         with open(f"{folder}/{name}.new", "wb") as file:
             file.write(head + os.fsencode("".join(f"{line}\n" for line in lines)))
         os.replace(file.name, f"{folder}/{name}")
+
+
+def _names(path: str) -> list[str]:
+    """Escaped. `.kube/config` counts as one, or every `config` would be left out."""
+    *folders, name = (_SPECIAL.sub(r"\\\g<0>", each) for each in names_of(path.replace("\n", "?")))
+    is_pair = folders and folders[-1][0] == "." and not os.path.lexists(f"{os.path.dirname(path)}/.git")
+    return [*folders[:-1], f"{folders[-1]}/{name}"] if is_pair else [*folders, name]
 
 
 def with_variables(env: Mapping[str, str], *, any_tracked: bool) -> dict[str, str]:

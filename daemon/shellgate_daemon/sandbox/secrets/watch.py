@@ -92,6 +92,15 @@ class SecretWatch:
             self._written[path] = time.time_ns()
             self._unseen.add(path)
 
+    def note_save(self, config: str) -> None:
+        """The daemon has saved git's settings for the command, which must find them so at once."""
+        if decoys := [each for each in self._decoys.all if each.file.path == config]:
+            self.has_changed = True
+            for decoy in decoys:
+                decoy.refresh()
+        else:
+            self.note_write(config)
+
     @asynccontextmanager
     async def attending(self, sandbox: Sandbox) -> AsyncIterator[None]:
         self._sandbox, self.answering.proc = sandbox, sandbox.proc

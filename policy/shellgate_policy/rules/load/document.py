@@ -134,6 +134,8 @@ def _rule(node: Node, values: dict[str, Any], groups: Groups, in_observed_file: 
         raise nodes["mode"].error("an allow cannot be observed", "Observe a deny or an escalate rule.")
     if "overrides" in values and (stops or kind in ("effect", "host")):
         raise nodes["overrides"].error("this is only for an allow of a command or a path", "Use `unless`.")
+    if "containing" in values and not (stops and kind == "read"):
+        raise nodes["containing"].error("this is only for a deny or an escalation of a `read`", "Remove it.")
     for key in (kind, "principals"):
         if values.get(key) == ():
             raise nodes[key].error(f"`{key}` is empty", "A text that starts with `#` or `&` needs quotes.")
@@ -155,6 +157,7 @@ def _rule(node: Node, values: dict[str, Any], groups: Groups, in_observed_file: 
         expires=values.get("expires"),
         when=read_when(nodes["when"], stops=stops) if "when" in nodes else None,
         overrides=values.get("overrides"),
+        needs_login="containing" in values,
     )
 
 

@@ -141,6 +141,7 @@ _TEXTS = _some(_text())
 _SWITCH = Shape(Node.boolean, {"type": "boolean"})
 DECISION = _choice({str(verdict): verdict for verdict in Verdict}, ask="escalate")
 _OBSERVES = _choice({"enforce": False, "observe": True})
+_LOGIN = _choice({"login": True})
 DATE = Shape(_date, {"type": "string", "format": "date"})
 _PLACES = _pattern(_without_wildcards)
 
@@ -167,6 +168,9 @@ _RULE = _section(
         "decision": DECISION.meaning("Within a file, the strictest matching rule wins."),
         **MATCHERS,
         "unless": _TEXTS.meaning("Exceptions: patterns of the rule's kind; for an effect, commands."),
+        "containing": _LOGIN.meaning(
+            "With `login`, a rule on reads stops only files with a password or token."
+        ),
         "overrides": _TEXTS.meaning("The only rules of extended files that an allow overrides, by id."),
         "principals": _TEXTS.meaning(
             "The callers to whom the rule applies, by name, glob or `@group`. By default, all."

@@ -98,7 +98,7 @@ class PathCheck:
         return findings
 
     def _hits(self, index: PathIndex, path: str) -> Sequence[Hit]:
-        if not (position := index.at(path)).matched:
+        if not (position := index.at(path).of_file(path)).matched:
             return ()
         rules = position.rules()
         if rules and self._names_only and not os.path.isdir(path):

@@ -165,7 +165,7 @@ def entries_to_check(root: str, start: Position, only: Filter, most: int, budget
         for name, (is_folder, is_link) in entries.items():
             if only.leaves_out(name, is_folder):
                 continue
-            path, reached = f"{folder}/{name}", position.step(name)
+            reached = position.step(name).of_file(path := f"{folder}/{name}")
             followed = is_link and only.follows_links
             needs_check = followed or (differs if reached is position else reached.rules() != known)
             if ignores and (needs_check or name in BULKY) and not only.names(name) and ignores.covers(path):

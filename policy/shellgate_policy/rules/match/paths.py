@@ -10,6 +10,7 @@ from typing import NamedTuple
 from shellgate_policy.model.decision import Verdict
 from shellgate_policy.model.rules import Rule
 from shellgate_policy.support.globs import Glob, GlobMap, escape
+from shellgate_policy.support.logins import holds_login
 from shellgate_policy.support.paths import home, is_within, names_of, real_folder
 
 _REMEMBERED_PATHS = 512
@@ -98,7 +99,7 @@ class _Caseless(GlobMap["_Node"]):
 
 
 class _Node:
-    __slots__ = ("children", "deep", "excepts", "loops", "matches", "stops")
+    __slots__ = ("children", "deep", "excepts", "if_login", "loops", "matches", "stops")
 
     def __init__(self, caseless: bool, loops: bool = False) -> None:
         self.children: GlobMap[_Node] = _Caseless() if caseless else GlobMap()
@@ -106,6 +107,7 @@ class _Node:
         """Where `**` leads."""
         self.loops = loops
         self.matches: list[Rule] = []
+        self.if_login: list[Rule] = []
         self.excepts: list[Rule] = []
         self.stops: dict[Rule, None] = {}
         """The deny and escalate rules that match further down."""
@@ -117,6 +119,8 @@ class Position(NamedTuple):
     nodes: tuple[_Node, ...] = ()
     matched: tuple[Rule, ...] = ()
     excepted: tuple[Rule, ...] = ()
+    if_login: tuple[Rule, ...] = ()
+    """The rules that name this very path, but match only if its file holds a login. See `of_file`."""
 
     @staticmethod
     def joined(positions: list["Position"]) -> "Position":
@@ -133,16 +137,25 @@ class Position(NamedTuple):
             reached += node.children.fitting(name)
             staying += (node,) if node.loops else ()
         if not reached:
-            return self if len(staying) == len(self.nodes) else Position(staying, self.matched, self.excepted)
+            is_same = len(staying) == len(self.nodes) and not self.if_login
+            return self if is_same else Position(staying, self.matched, self.excepted)
         return self.entering(reached, staying)
 
     def entering(self, reached: list[_Node], staying: tuple[_Node, ...] = ()) -> "Position":
         reached += [node.deep for node in reached if node.deep]
+        excepted = dict.fromkeys([*self.excepted, *(rule for node in reached for rule in node.excepts)])
         return Position(
             tuple(dict.fromkeys([*staying, *(node for node in reached if node.children.items)])),
             tuple(dict.fromkeys([*self.matched, *(rule for node in reached for rule in node.matches)])),
-            tuple(dict.fromkeys([*self.excepted, *(rule for node in reached for rule in node.excepts)])),
+            tuple(excepted),
+            tuple(rule for node in reached for rule in node.if_login if rule not in excepted),
         )
+
+    def of_file(self, path: str) -> "Position":
+        """With the rules that match for what the file now holds."""
+        if self.if_login and holds_login(path):
+            return self._replace(matched=tuple(dict.fromkeys(self.matched + self.if_login)))
+        return self
 
     def rules(self) -> list[Rule]:
         return [rule for rule in self.matched if rule not in self.excepted]
@@ -187,7 +200,8 @@ class PathIndex:
                 samples.setdefault((rule.decision, rule.when, rule.observed and rule.id), rule)
             for text in rule.patterns:
                 for glob in _spellings(text, workspace, follow_links=not allows):
-                    self._add(glob, None if allows else rule).matches.append(rule)
+                    node = self._add(glob, None if allows else rule)
+                    (node.if_login if rule.needs_login else node.matches).append(rule)
             for text in rule.unless:
                 for glob in _spellings(text, workspace, follow_links=allows):
                     self._add(glob, rule if allows else None).excepts.append(rule)

@@ -55,6 +55,7 @@ def test_encodings_and_spellings(project, encoding):
         ("rules:\n- {command: ls}", (3, 3), "no `decision`"),
         ("rules:\n- {decision: deny}", (3, 3), "matches nothing"),
         ("rules:\n- {decision: deny, read: a, write: a}", (3, 29), "a rule for each"),
+        ("rules:\n- {decision: deny, write: a, containing: login}", (3, 42), "of a `read`"),
         ("rules:\n- {decision: deny, command: []}", (3, 29), "is empty"),
         ("rules:\n- {decision: deny, command: curl | sh}", (3, 29), "never match"),
         ("rules:\n- {decision: allow, read: '*.{a,b}'}", (3, 27), "list of patterns"),
