@@ -328,6 +328,20 @@ def test_a_search_leaves_out_the_files_that_would_stop_it(agent):
     assert agent.send("claude-code", search).verdict == "deny"
 
 
+@pytest.mark.parametrize("name", [".git/config", ".git/modules/a/config", ".kube/config"])
+def test_a_search_keeps_other_files_of_a_hidden_ones_name(agent, name):
+    agent.daemon.set_policy(STANDARD)
+    for each in (name, "config/a"):
+        (agent.root / each).parent.mkdir(parents=True, exist_ok=True)
+        (agent.root / each).write_text(
+            "url = https://me:made-up-7d41@example.test\n" * (each == name) + "KEY\n"
+        )
+    search = event("claude-code", "run", "", agent.root, tool="Grep", tool_input={"pattern": "KEY"})
+    printed = agent.daemon.home.shellgate("hook", "claude-code", input=search, env=agent.env).stdout
+    glob = json.loads(printed)["hookSpecificOutput"]["updatedInput"]["glob"]
+    assert agent.shell(f"{require('rg')} --hidden -l --glob='{glob}' KEY .").stdout == "./config/a\n"
+
+
 def test_a_rewritten_command_may_run_as_long_as_a_background_one(agent):
     agent.daemon.set_policy(STANDARD | {"limits": {"background_timeout_ms": 7_000_000}})
     assert agent.shell(agent.ask("python3 -c pass").command).returncode == 0

@@ -20,8 +20,12 @@ def narrowed(
     answer, flags = denial, {".git": "--exclude-dir"}
     operands = [word for word in search["argv"][1:] if word not in ("--hidden", "--no-ignore")]
     for _ in range(_MAX_TRIES):
-        names = {os.path.basename(path): path for path in answer.stopped_below}
-        if names.keys() <= flags.keys() or not all(map(_PLAIN_NAME.fullmatch, names)):
+        names = {os.path.basename(path): path for path in map(_to_leave_out, answer.stopped_below)}
+        if (
+            (answer is not denial and names.keys() <= flags.keys())
+            or not names
+            or not all(map(_PLAIN_NAME.fullmatch, names))
+        ):
             break
         flags |= {
             name: "--exclude-dir" if os.path.isdir(path) else "--exclude" for name, path in names.items()
@@ -31,3 +35,11 @@ def narrowed(
         if answer.verdict != "deny":
             return answer._replace(input=call.input | {host.search_glob: f"!{{{','.join(flags)}}}"})
     return denial
+
+
+def _to_leave_out(path: str) -> str:
+    """For `.kube/config` it is the folder, or the search would miss every `config`."""
+    top, git, _ = path.partition("/.git/")
+    folder, name = os.path.split(path)
+    is_common_name = "." not in name and os.path.basename(folder).startswith(".")
+    return f"{top}/.git" if git else folder if is_common_name else path
