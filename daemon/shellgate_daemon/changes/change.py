@@ -7,7 +7,7 @@ from typing import BinaryIO, NamedTuple, Protocol
 
 from shellgate_daemon.changes.tree import Stamp
 from shellgate_daemon.errors import InvalidRequestError
-from shellgate_policy.isolation.access import PathRules, with_content
+from shellgate_policy.isolation.access import PathRules
 from shellgate_policy.model.actions import Write
 from shellgate_policy.support.paths import is_within
 
@@ -29,8 +29,7 @@ class Change(NamedTuple):
         return Write(os.path.join(workspace, self.path), deletes=is_link or self.new is None)
 
     def is_hidden(self, rules: PathRules) -> bool:
-        path = os.path.join(rules.workspace, self.path)
-        position = with_content(rules.position(path), path)
+        position = rules.position(os.path.join(rules.workspace, self.path))
         sides = filter(None, (self.old, self.new))
         return any(rules.access(position, is_folder=side.is_folder).hides for side in sides)
 

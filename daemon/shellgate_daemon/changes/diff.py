@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from shellgate_daemon.changes.change import Change, Contents
 from shellgate_daemon.changes.tree import Stamp
+from shellgate_policy.isolation.access import PathRules
+from shellgate_policy.support.logins import with_placeholders
 
 _MAX_FILE_BYTES = 1 << 20
 _MAX_DIFF_BYTES = 2 << 20
@@ -41,11 +43,15 @@ class _Content(NamedTuple):
     binary: bool = False
 
 
-def render(changes: Sequence[Change], before: Contents, after: Contents, hidden: int) -> Diff:
+def render(
+    changes: Sequence[Change], before: Contents, after: Contents, rules: PathRules, hidden: int
+) -> Diff:
     shown, pieces, room, truncated = [], [], _MAX_DIFF_BYTES, False
     for change in changes:
         old = _content(before, change.path, change.old)
         new = _content(after, change.path, change.new)
+        if rules.position(f"{rules.workspace}/{change.path}").if_login:
+            old, new = (side._replace(text=side.text and with_placeholders(side.text)) for side in (old, new))
         shown.append(Shown(change, old.binary or new.binary))
         piece = "".join(_patch(change, old, new)) if room > 0 else " "
         room -= len(piece.encode())

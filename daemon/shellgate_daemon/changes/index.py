@@ -12,7 +12,7 @@ from typing import Generic, NamedTuple, TypeAlias, TypeVar
 from shellgate_daemon.changes.feed import Feed
 from shellgate_daemon.changes.watcher import Watcher
 from shellgate_daemon.support.files import Stamp, stamp
-from shellgate_policy.isolation.access import Access, PathRules, Position, restricts, with_content
+from shellgate_policy.isolation.access import Access, PathRules, Position, restricts
 from shellgate_policy.model.decision import Verdict
 from shellgate_policy.support.errors import raise_if_passing
 from shellgate_policy.support.paths import ancestors, is_within
@@ -62,7 +62,7 @@ class TreeIndex:
         self._restricted_inodes: set[int] = set()
 
     async def refresh(self) -> None:
-        """The watcher tells of no file that is written in place."""
+        """The watcher tells its subscribers of no file that is written in place."""
         self.watcher.revisit([path for path, known in self.by_content.copy().items() if stamp(path) != known])
         await self.watcher.update()
 
@@ -112,7 +112,8 @@ class TreeIndex:
         folder = self.watcher.folders.get(path)
         if position.if_login and not folder:
             self.by_content[path] = stamp(path)
-            position = with_content(position, path)
+            self.watcher.watched_names.add(os.path.basename(path))
+            position = position.of_file(path)
         access = self._rules.access(position, is_folder=folder is not None)
         if folder:
             return access if folder.is_listed else access._replace(read=Verdict.DENY)

@@ -56,6 +56,8 @@ class Watcher:
         self.top = top
         self.folders: dict[str, Folder] = {}
         """Read it only as a subscriber that is being called, or inside `current`."""
+        self.watched_names: set[str] = set()
+        """A write to a file with such a name wakes the listeners too, where inotify reports it."""
         self._inotify = Inotify()
         self._notices: set[Notice] = set()
         self._revisits: set[str] = set()
@@ -123,7 +125,7 @@ class Watcher:
         if self._turn.acquire(blocking=False):
             try:
                 if self._is_quick(notices := self._collect()):
-                    if not all(notice.only_contents for notice in notices):
+                    if self._is_news(notices):
                         self._wake()
                     return self._update(notices)
                 self._keep(notices)
@@ -140,7 +142,7 @@ class Watcher:
             try:
                 self._update(notices)
             finally:
-                if self._loop and self._listeners and not all(each.only_contents for each in notices):
+                if self._loop and self._listeners and self._is_news(notices):
                     self._loop.call_soon_threadsafe(self._wake)
             yield self._unwatched
 
@@ -170,8 +172,11 @@ class Watcher:
         self._loop.call_later(_REST_SECONDS, self._listen)
         with self._reading:
             self._notices.update(notices := self._inotify.read())
-        if not all(notice.only_contents for notice in notices):
+        if self._is_news(notices):
             self._wake()
+
+    def _is_news(self, notices: Iterable[Notice]) -> bool:
+        return any(not each.only_contents or each.name in self.watched_names for each in notices)
 
     def _wake(self) -> None:
         for listener in self._listeners:

@@ -12,27 +12,14 @@ from shellgate_daemon.gate.lent_files import LentFiles
 from shellgate_daemon.masking.masks import Masks
 from shellgate_daemon.masking.values import secret_values, values_of
 from shellgate_policy.engine import Policy
-from shellgate_policy.isolation.access import PathRules, in_force
+from shellgate_policy.isolation.access import PathRules, in_force, settings_names
 from shellgate_policy.isolation.observations import Observations
-from shellgate_policy.isolation.repository import repository_around
-from shellgate_policy.isolation.tracked import STASH_LOG, Edit, read_secret, stashed, uncommitted
 from shellgate_policy.model.decision import Verdict
 from shellgate_policy.model.requests import Context
 from shellgate_policy.support.globs import NO, YES
-from shellgate_policy.support.logins import logins_in
-
-_SETTINGS_LENGTH = 32 << 10
-_SETTINGS_FILES = (
-    ".git/config",
-    ".npmrc",
-    ".yarnrc.yml",
-    ".bundle/config",
-    ".envrc",
-    "mise.local.toml",
-    ".mcp.json",
-    ".cursor/mcp.json",
-    ".claude/settings.local.json",
-)
+from shellgate_policy.support.logins import new_logins
+from shellgate_policy.support.repository import repository_around
+from shellgate_policy.support.tracked import STASH_LOG, Edit, read_secret, stashed, uncommitted
 
 
 class ExposedSecrets:
@@ -58,10 +45,11 @@ class ExposedSecrets:
             return rules().at(path).read is Verdict.DENY
 
         def find() -> Iterator[str]:
-            paths = {f"{workspace}/{name}" for name in _SETTINGS_FILES}
+            names = settings_names(policy)
+            paths = {f"{workspace}/{name}" for name in names}
             if repository := repository_around(workspace):
                 paths.add(f"{repository.git_folder}/config")
-                paths.update(f"{repository.checkout}/{name}" for name in _SETTINGS_FILES)
+                paths.update(f"{repository.checkout}/{name}" for name in names)
                 seen.note(f"{repository.git_folder}/{STASH_LOG}")
                 yield from _new_values(stashed(repository, is_secret))
                 yield from _new_values(uncommitted(repository, is_secret) if has_bare_git else ())
@@ -71,7 +59,7 @@ class ExposedSecrets:
                 yield from values_of(path, read_secret(path), with_words=False)
             for path in paths:
                 seen.note(path)
-                yield from logins_in(os.fsdecode(read_secret(path) or b"")[:_SETTINGS_LENGTH])
+                yield from new_logins(path)
 
         if values := await asyncio.to_thread(lambda: set(find())):
             masks.add(values)

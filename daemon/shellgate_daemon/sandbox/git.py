@@ -5,8 +5,8 @@ import re
 import stat
 from typing import NamedTuple
 
-from shellgate_policy.isolation.repository import repository_around
 from shellgate_policy.support.errors import raise_if_passing
+from shellgate_policy.support.repository import repository_around
 
 _MAX_FILE_BYTES = 1 << 20
 

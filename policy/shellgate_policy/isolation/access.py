@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from shellgate_policy.isolation.git_files import control_patterns
 from shellgate_policy.isolation.observations import Observations
-from shellgate_policy.isolation.tracked import is_committed
 from shellgate_policy.model.decision import Layer, Verdict
 from shellgate_policy.model.locations import PROJECT_FILES
 from shellgate_policy.model.requests import Context
@@ -29,8 +28,8 @@ __all__ = [
     "Position",
     "in_force",
     "restricts",
+    "settings_names",
     "shared_temp_folders",
-    "with_content",
 ]
 
 TEMP_FOLDERS = ("/tmp", "/var/tmp")
@@ -62,10 +61,13 @@ def restricts(verdict: Verdict | None) -> bool:
     return verdict is not None and verdict > Verdict.ALLOW
 
 
-def with_content(position: Position, path: str) -> Position:
-    """Adds the rules that match for what the file holds, unless git's history shows that anyway."""
-    found = position.of_file(path)
-    return position if found is position or is_committed(path) else found
+def settings_names(policy: Policy) -> set[str]:
+    """The files that are hidden if they hold a login, each from the top of a project."""
+    rules = (rule for chain in policy.layers for each in chain.documents for rule in each.rules)
+    names = (
+        text.removeprefix("/").removeprefix("**/") for r in rules if r.needs_login for text in r.patterns
+    )
+    return {name for name in names if "*" not in name}
 
 
 def shared_temp_folders() -> set[str]:
@@ -121,7 +123,7 @@ class PathRules:
         return self._index.at(path)
 
     def at(self, path: str) -> Access:
-        return self.access(with_content(self._index.at(path), path), is_folder=os.path.isdir(path))
+        return self.access(self._index.at(path).of_file(path), is_folder=os.path.isdir(path))
 
     def access(self, position: Position, *, is_folder: bool = False) -> Access:
         """A folder is mounted for the sake of what it holds, so it gets the access of any name in it."""

@@ -16,13 +16,12 @@ from string import Template
 from typing import NamedTuple
 
 from shellgate_policy.isolation.environment import looks_secret
-from shellgate_policy.isolation.repository import repository_around
-from shellgate_policy.isolation.tracked import is_committed
 from shellgate_policy.model.actions import Effect, Run
 from shellgate_policy.model.decision import Decision, Ruling, Verdict
 from shellgate_policy.support import yamlfile
 from shellgate_policy.support.logins import holds_login
 from shellgate_policy.support.paths import ancestors, home, is_within, read_small_file
+from shellgate_policy.support.repository import repository_around
 
 _ONLINE = frozenset({Effect.NETWORK, Effect.INSTALLS, Effect.PUBLISHES})
 
@@ -158,7 +157,7 @@ def _settings_with_logins(globs: list[str], run: Run, environ: Mapping[str, str]
         for top in takewhile(lambda up: not is_within(own_home, up), (folder, *ancestors(folder))):
             for name in names:
                 found.update(glob.glob(os.path.join(glob.escape(top), name), recursive=True))
-    return tuple(sorted(path for path in found if holds_login(path) and not is_committed(path)))
+    return tuple(sorted(filter(holds_login, found)))
 
 
 def _applies(registry: Registry, run: Run, environ: Mapping[str, str]) -> bool:

@@ -1,4 +1,4 @@
-"""Which other files a tool's settings name."""
+"""Reading tools' configuration files: which other files they name, and which parts are credentials."""
 
 import os
 import re
@@ -17,6 +17,26 @@ _PACKAGE_SOURCES = regex(
     re.MULTILINE,
 )
 _LOCAL_PATH = regex(r"""(?:^|[\s"'])(?:file://)?(/[^\s"',]+)""")
+_SECRET_KEY = r"""[\w.:/@-]{0,200}?
+    (?:token|pass(?:word|wd|phrase)?|pwd?|secret|key|(?<![a-z])(?:pat|auth|dsn)|authident|authorization
+      |credential|webhook(?:_?url)?|extraheader)s?"""
+# Git's `signingKey` only names a key. Gradle's is one.
+_KEY_NAME = r"""signingkey[ \t]*=[ \t]*"?(?:[~/]|key::|ssh-|(?:0x)?[0-9a-f]+!?"?\s*$|[^\n]{0,80}@)"""
+_CREDENTIAL = regex(
+    rf"""(?<=https://)[^/\s"']+@ | (?<=http://)[^/\s"']+@ | (?<=/t/)[\w-]{{20,}}/
+    | (?<![\w.%+-])[\w.%+-]++:[^/\s"'@:]++@(?=[\w.-]+[:/])
+    | (?<=[?&])\w*(?:token|key|secret|password|sig|signature)=[^&\s"']+
+    | (?<=\s)(?:-u|--user)[ =][^\s:"']+:[^\s"']+ | \bBearer[ ][\w.~+/=-]{{8,}}
+    | \b(?-i:gh[pousr]_|github_pat_|glpat-|npm_(?!config)|pypi-AgE|sk-|sk_live_|xox[abp]-)[\w-]{{20,}}
+    | <(password|passphrase|privateKey|httpHeaders)>(?s:(?!<\1>).)*?</\1>
+    | ^[ \t]*(?!{_KEY_NAME})(?:export[ ]+)?["']?{_SECRET_KEY}["']?[ \t]*[=:](?:.*\\\r?\n)*.*
+    | \b(?:password|token)[ \t]*=[ \t]*(?:"[^"\n]*"|[^\s"';]+),?""",
+    re.VERBOSE | re.IGNORECASE | re.MULTILINE,
+)
+
+
+def without_credentials(text: str) -> str:
+    return _CREDENTIAL.sub("", text)
 
 
 def local_sources(text: str) -> list[str]:

@@ -16,6 +16,6 @@ class SandboxView(NamedTuple):
         return visible(self.workspace, self.environ).shows(path)
 
     def is_committed(self, path: str) -> bool:
-        from shellgate_policy.isolation.tracked import is_committed
+        from shellgate_policy.support.tracked import is_committed
 
         return self.shows(path) and is_committed(path)

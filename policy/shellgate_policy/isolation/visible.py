@@ -11,10 +11,9 @@ from contextlib import suppress
 from functools import lru_cache
 
 from shellgate_policy.isolation.observations import Observations
-from shellgate_policy.isolation.repository import repository_around
-from shellgate_policy.isolation.settings_files import local_sources, named_by_git
-from shellgate_policy.support.logins import without_logins
+from shellgate_policy.isolation.settings_files import local_sources, named_by_git, without_credentials
 from shellgate_policy.support.paths import ancestors, home, is_within, read_small_file, resolve
+from shellgate_policy.support.repository import repository_around
 from shellgate_policy.toolchains import Toolchain, toolchains
 
 _VIRTUAL_ENVIRONMENTS = (".venv", "venv", "env")
@@ -118,7 +117,7 @@ class Visible:
     def _override(self, path: str, overrides: Mapping[str, str]) -> None:
         if real := self._locate(path):
             lines = (f"{name}={value}" for name, value in overrides.items())
-            self.redacted[real] = "\n".join((without_logins(read_small_file(real)), *lines, ""))
+            self.redacted[real] = "\n".join((without_credentials(read_small_file(real)), *lines, ""))
             self.read_only.add(real)
 
     def _show_settings(self, path: str, *, is_git: bool, depth: int = 0) -> None:
@@ -126,7 +125,7 @@ class Visible:
         if depth > 10 or not os.path.isfile(path) or not (real := self._show(path)):
             return
         text = read_small_file(real)
-        if (shown := without_logins(text)) != text:
+        if (shown := without_credentials(text)) != text:
             self.redacted[real] = shown
         for source in local_sources(text):
             self._show(source)

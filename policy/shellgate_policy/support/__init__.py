@@ -1,1 +1,1 @@
-"""Small tools that know nothing of policies: globs, paths, host names, YAML, records and work budgets."""
+"""Tools that know nothing of policies: globs, paths, host names, git, logins, YAML, records and budgets."""

@@ -1,7 +1,11 @@
-"""The passwords and tokens in tools' settings files: finding them, and showing a file without them."""
+"""The passwords and tokens in a project's settings files: finding them, and showing a file without them.
+
+A find hides the file, so it goes by the value too: a variable, a path or a plain word is no login.
+"""
 
 import os
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
 from shellgate_policy.support.paths import read_small_file
@@ -13,53 +17,55 @@ _TOOL_SETTINGS = regex(
     r".*(?:/\.npmrc|/\.yarnrc\.yml|/\.bundle/config|(?:\.git|/\.bare)/(?:modules/.+/)?config)", re.DOTALL
 )
 
-_SECRET_KEY = r"""[\w.:/@-]{0,200}?
-    (?:token|pass(?:word|wd|phrase)?|pwd?|secret|key|(?<![a-z])(?:pat|auth|dsn)|authident|authorization
-      |credential|webhook(?:_?url)?|extraheader)s?"""
-# Git's `signingKey` only names a key. Gradle's is one.
-_KEY_NAME = r"""signingkey[ \t]*=[ \t]*"?(?:[~/]|key::|ssh-|(?:0x)?[0-9a-f]+!?"?\s*$|[^\n]{0,80}@)"""
-_CREDENTIAL = regex(
-    rf"""(?<=https://)[^/\s"']+@ | (?<=http://)[^/\s"']+@ | (?<=/t/)[\w-]{{20,}}/
-    | (?<![\w.%+-])[\w.%+-]++:[^/\s"'@:]++@(?=[\w.-]+[:/])
-    | (?<=[?&])\w*(?:token|key|secret|password|sig|signature)=[^&\s"']+
-    | (?<=\s)(?:-u|--user)[ =][^\s:"']+:[^\s"']+ | \bBearer[ ][\w.~+/=-]{{8,}}
-    | \b(?-i:gh[pousr]_|github_pat_|glpat-|npm_(?!config)|pypi-AgE|sk_live_|xox[abp]-
-             |sk-(?=[\w-]{{0,40}}?(?:[A-Z]|[0-9a-f]{{32}})))[\w-]{{20,}}
-    | <(password|passphrase|privateKey|httpHeaders)>(?s:(?!<\1>).)*?</\1>
-    | ^[ \t]*(?!{_KEY_NAME})(?:export[ ]+)?["']?{_SECRET_KEY}["']?[ \t]*[=:](?:.*\\\r?\n)*.*
-    | ^BUNDLE_(?!(?:BUILD|LOCAL|MIRROR|GEM)__)\w*?__\w*+:.*
-    | \b(?:password|token)[ \t]*=[ \t]*(?:"[^"\n]*"|[^\s"';]+),?""",
-    re.VERBOSE | re.IGNORECASE | re.MULTILINE,
+_NAMES = (
+    regex(r"""(?<![\w.-])([\w.-]++)\\?["']?[ \t]*+[=:][ \t]*+"""),
+    regex(r"""(?<![\w-])--([\w-]++)(?:"\s*+,\s*+|[ \t]++)"""),
+    regex(r"(?i)\b(bearer|basic|token) ++"),
 )
-# In a line of JSON or TOML, or as an option there. Cutting it out would break the syntax.
-_INLINE = regex(
-    rf"""(?<=[{{,"])[ \t]?["']?{_SECRET_KEY}["']?[ \t]*[=:,][ \t]*["']?(?P<value>[^\s"',]+)""",
-    re.VERBOSE | re.IGNORECASE,
+_VALUE = regex(r"""\\?"([^"\\\s]++)|'([^'\s]++)|([^\s"'\\,&=]++(?:=[^\s"'\\,&=]*+){0,4})""")
+_WORD_START = regex(r"(?<=[a-z])(?=[A-Z])")
+# These two are matched against a name in snake case.
+_SECRET_NAME = regex(
+    r"""(?:token|secret|pass(?:word|wd|phrase)|apikey|credential|webhook)s?(?:_|$)
+    | (?:^|_)(?:key|pass|pwd|pat|auth|authorization|bearer|basic)s?(?:_|$)
+    | ^bundle_(?!(?:build|local|mirror|gem)__).*__""",
+    re.VERBOSE,
 )
-# Letters and digits together, and neither a setting's name nor a variable's.
-_TOKEN = regex(
-    r"(?<![\w+/.~%${-])(?=[\w+/.~%-]*\d)(?=[\w+/.~%-]*[A-Za-z])(?![./~])[\w+/.~%-]{8,}+(?!\"?\s*:|=+[^\s=\"'])"
+_OTHER_NAME = regex(r"_(?:file|path|dir|name|id|type|env|var|user|username)$|publi[cs]|^signing_key$")
+_NO_LOGIN = regex(
+    rf"""[-$~.:<{{(%`] | .*\$[{{(] | {PLACEHOLDER}
+    | [A-Z][A-Z\d]*+(?:_[A-Z\d]++)++$   # A variable's name.
+    | (?:/[^._]*+[._] | [a-z\d._-]*+/[a-z\d._/-]*+$ | [\w./-]+\.[a-z]{{2,5}}$)   # A path, a file or a host.
+    """,
+    re.VERBOSE,
 )
-# A user's name is short, and a token in its place is long.
-_URL_LOGIN = regex(r"[^:/\s]*:([^$\s]{8,})@|([\w-]{20,})@|[^:/\s]*@")
-
-
-def without_logins(text: str) -> str:
-    """It cuts out whole settings, and rather too many."""
-    return _CREDENTIAL.sub("", text)
+_VARIED = regex(r"(?=.*\d)(?=.*[A-Za-z]).{8}|(?=.*[A-Z])(?=.*[a-z]).{16}")
+_PREFIXED = regex(
+    r"""\b(?:(?:gh[pousr]_|github_pat_|glpat-|pypi-AgE|xox[abp]-)[\w-]{20,}+
+    | (?:npm_|sk_live_|sk-(?:\w++-){0,3})[A-Za-z\d]{20}[\w-]*+)""",
+    re.VERBOSE,
+)
+_AUTHORITY = r"""://(?P<user>[^/\s"':@]*+)(?::(?P<password>[^/\s"']*))?@[^/\s"'@]++"""
+_URL = regex(_AUTHORITY)
+_USUAL_PASSWORDS = frozenset({"x-oauth-basic", "password", "postgres", "secret", "example", "changeme"})
+_SHORTEST_PASSWORD, _SHORTEST_TOKEN = 6, 20
+_GIT_URL = regex(rf"(?m)^([ \t]*(?:push)?url = )(\w+{_AUTHORITY})")
 
 
 @lru_cache(maxsize=32)
 def logins_in(text: str) -> frozenset[str]:
-    return frozenset(login for line in set(text.split("\n")) for login in _logins_on(line))
+    return frozenset(text[start:end] for start, end in _spans(text))
+
+
+def new_logins(path: str) -> frozenset[str]:
+    """Those in the file that its last commit lacks. The history shows the others anyway."""
+    return _new_logins(path, _text_of(path))
 
 
 def holds_login(path: str) -> bool:
-    """A file that is too long to search counts as holding one."""
-    if not os.path.isfile(path):
-        return False
-    text = read_small_file(path, _MAX_SEARCHED_BYTES + 1)
-    return len(os.fsencode(text)) > _MAX_SEARCHED_BYTES or bool(logins_in(text))
+    """Whether it has a new one, or is too long to search."""
+    text = _text_of(path)
+    return len(os.fsencode(text)) > _MAX_SEARCHED_BYTES or bool(_new_logins(path, text))
 
 
 def is_tool_settings(path: str) -> bool:
@@ -68,30 +74,78 @@ def is_tool_settings(path: str) -> bool:
 
 
 def with_placeholders(text: str) -> str:
-    return _with_lines(text, _placeholder_lines(text))
+    """They are numbered, so that two lines which differ only in their login still differ."""
+    numbers: dict[str, int] = {}
+    pieces, done = list[str](), 0
+    for start, end in sorted(_spans(text)):
+        if start >= done:
+            pieces += (
+                text[done:start],
+                f"{PLACEHOLDER}{numbers.setdefault(text[start:end], len(numbers) + 1)}",
+            )
+        done = max(done, end)
+    return "".join(pieces) + text[done:]
 
 
 def with_logins_of(original: str, edited: str) -> str:
-    """Takes an edit of `with_placeholders(original)`, and puts the logins back in the lines that it kept."""
-    return _with_lines(edited, {shown: line for line, shown in _placeholder_lines(original).items()})
+    """Puts the logins back in an edit of a git config that was shown with placeholders.
+
+    They return to the lines that were kept, and to other URLs on the same host, such as a submodule's.
+    """
+    if re.search(rf"\\\r?\n.*{PLACEHOLDER}", edited):
+        return edited  # The line would continue another setting, such as the author's name.
+    shown = with_placeholders(original)
+    lines = dict(zip(shown.split("\n"), original.split("\n"), strict=True))
+    urls = {
+        old[2]: new[2]
+        for old, new in zip(_GIT_URL.finditer(shown), _GIT_URL.finditer(original), strict=False)
+    }
+    kept = "\n".join(lines.get(line, line) for line in edited.split("\n"))
+    return _GIT_URL.sub(lambda found: found[1] + urls.get(found[2], found[2]), kept)
 
 
-def _placeholder_lines(text: str) -> dict[str, str]:
-    """They are numbered, so that two lines which differ only in their login still differ."""
-    shown: dict[str, str] = {}
-    for line in dict.fromkeys(text.split("\n")):
-        if logins := sorted(_logins_on(line), key=len, reverse=True):
-            shown[line] = re.sub("|".join(map(re.escape, logins)), f"{PLACEHOLDER}{len(shown) + 1}", line)
-    return shown
+def _text_of(path: str) -> str:
+    return read_small_file(path, _MAX_SEARCHED_BYTES + 1) if os.path.isfile(path) else ""
 
 
-def _with_lines(text: str, others: dict[str, str]) -> str:
-    return "\n".join(others.get(line, line) for line in text.split("\n"))
+def _new_logins(path: str, text: str) -> frozenset[str]:
+    if not (logins := logins_in(text)):
+        return logins
+    from shellgate_policy.support.tracked import tracked  # Few decisions get here, and it is slow to import.
+
+    entry = tracked(os.path.realpath(path))
+    return logins - logins_in(os.fsdecode(entry.committed)) if entry else logins
 
 
-def _logins_on(line: str) -> set[str]:
-    found = {token for setting in _INLINE.finditer(line) for token in _TOKEN.findall(setting["value"])}
-    for cut in _CREDENTIAL.finditer(line):
-        in_url = _URL_LOGIN.fullmatch(cut[0])
-        found.update(filter(None, in_url.groups()) if in_url else _TOKEN.findall(cut[0]))
-    return {login for login in found if not login.startswith(PLACEHOLDER)}
+def _spans(text: str) -> Iterator[tuple[int, int]]:
+    yield from (found.span() for found in _PREFIXED.finditer(text))
+    for url in _URL.finditer(text):
+        yield from (url.span(part) for part in _secret_parts(url))
+    for pattern in _NAMES:
+        yield from _named_values(pattern, text)
+
+
+def _named_values(names: re.Pattern[str], text: str) -> Iterator[tuple[int, int]]:
+    done = 0
+    for named in names.finditer(text):
+        name = _WORD_START.sub("_", named[1]).lower().replace("-", "_").replace(".", "_")
+        # No value is read twice, or a long line of names would take minutes.
+        if named.end() < done or not _SECRET_NAME.search(name) or _OTHER_NAME.search(name):
+            continue
+        if (found := _VALUE.match(text, named.end())) and (group := found.lastindex):
+            value, done = found[group], found.end()
+            is_address = "://" in value and "webhook" not in name
+            if _VARIED.match(value) and not (is_address or _NO_LOGIN.match(value)):
+                yield found.span(group)
+
+
+def _secret_parts(url: re.Match[str]) -> Iterator[str]:
+    user, password = url["user"], url["password"] or ""
+    is_usual = (
+        password in _USUAL_PASSWORDS or password == user or password.startswith(("$", "{", PLACEHOLDER))
+    )
+    if len(password) >= _SHORTEST_PASSWORD and not is_usual:
+        yield "password"
+    # A token may stand in place of the user. An organization's name stands there too, and again in the path.
+    elif len(user) >= _SHORTEST_TOKEN and re.fullmatch(r"(?=.*\d)[\w-]+", user):
+        yield from ["user"] * (not url.string.startswith(f"/{user}/", url.end()))

@@ -71,7 +71,9 @@ def test_what_is_committed_stays_visible(box):
     repository(box)
     box.write({".envrc": FILES[".envrc"]})
     box.host(f"git add -A; {GIT} commit -qm b")
-    assert PASSWORD in shown(box.job("rev .envrc"))
+    box.host("echo layout go >> .envrc")
+    assert shown(box.run("rev .envrc")) == FILES[".envrc"] + "layout go"
+    assert box.run(f"{GIT} commit -qam c").exit_code == 0
 
 
 def test_a_tracked_npmrc_is_shown_as_committed_with_no_question(box):
@@ -107,16 +109,50 @@ def test_an_allow_for_the_folder_opens_no_login_and_one_for_the_file_does(box):
 
 def test_a_placeholder_gives_no_login_in_another_place(box):
     config = repository(box)
-    box.job('git config user.name "$(git remote get-url origin)"; git config user.email hidden-login-1')
-    assert config.read_text().count(PASSWORD) == 1
+    before = config.read_text()
+    elsewhere = "git remote add b $(git remote get-url origin | sed s/example/other/)"
+    result = box.job(f'git config user.name "$(git remote get-url origin)"; {elsewhere}')
+    assert config.read_text() == before and "would lose a login" in result.summary
+
+
+def test_a_relative_submodule_gets_the_login_and_git_init_changes_nothing(box):
+    config = repository(box)
+    box.write({".gitmodules": '[submodule "lib"]\npath = lib\nurl = ../lib.git\n'})
+    box.host("git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib")
+    before = config.read_text()
+    result = box.job("git init -q && git submodule -q init && git config submodule.lib.url | rev")
+    assert (result.exit_code, shown(result)) == (0, "https://tester:hidden-login-1@example.test/lib.git")
+    assert config.read_text().startswith(before) and REMOTE.replace("a.git", "lib.git") in config.read_text()
+    assert "hidden" not in result.summary
+
+
+def test_an_approved_command_deletes_a_clone_that_has_one(box):
+    box.host(f"git init -q a; git -C a remote add origin {REMOTE}")
+    assert box.approve("mv a/.git a/plain")[0].exit_code != 0
+    result = box.approve("rm -rf a")[0]
+    assert result.exit_code == 0 and not (box.workspace / "a").exists(), result.summary
+
+
+def test_a_write_that_fails_names_the_need(box):
+    box.write({".npmrc": f"_authToken={PASSWORD}\n"})
+    assert "secret:" in box.run("echo fund=false >> .npmrc").summary
+    box.approve("echo fund=false >> .npmrc", needs=["secret:.npmrc"])
+    assert (box.workspace / ".npmrc").read_text() == f"_authToken={PASSWORD}\nfund=false\n"
+
+
+def test_a_diff_shows_no_login_that_a_file_once_held(box):
+    box.write({"deep/.npmrc": "_authToken=once-3a2b3c4d5e\n"})
+    box.set_policy({"extends": "standard"})
+    result, _ = box.approve("rm -r deep", needs=["unconfined"], sandbox=None)
+    assert "-_authToken=hidden-login-1" in box.client.get_changes(result.execution_id, diff=True).diff
 
 
 def test_other_files_of_the_same_name_are_stored_and_archived(box):
     repository(box)
-    box.write({**FILES, ".kube/config": "token: made-up", "config/a": "", "app/config": ""})
-    assert box.run("git add -A && git ls-files").stdout.split() == ["app/config", "config/a"]
+    box.write({**FILES, ".kube/config": "token: made-up", "config/a": "", "app/config": "", ".npmrc": ""})
+    assert box.run("git add -A && git ls-files").stdout.split() == [".npmrc", "app/config", "config/a"]
     archived = box.run("tar cf - --exclude=.git . | tar tf -").stdout.split()
-    assert {"./config/a", "./app/config"} <= {*archived} and "./.kube/config" not in archived
+    assert {"./.npmrc", "./config/a", "./app/config"} <= {*archived} and "./.kube/config" not in archived
 
 
 def test_a_command_keeps_the_login_that_it_wrote_itself(box):

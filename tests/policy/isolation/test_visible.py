@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from shellgate_policy.isolation.settings_files import without_credentials
 from shellgate_policy.isolation.visible import visible
-from shellgate_policy.support.logins import without_logins
 from shellgate_policy.toolchains import toolchains
 
 PROGRAM = "#!/bin/sh\n"
@@ -103,7 +103,7 @@ def test_the_answer_is_kept_until_the_files_change(tmp_path):
     ],
 )
 def test_credentials_are_cut_out_of_settings(text, shown):
-    assert without_logins(text) == shown
+    assert without_credentials(text) == shown
 
 
 def test_every_path_of_a_toolchain_is_absolute():

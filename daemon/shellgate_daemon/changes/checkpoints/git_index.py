@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from shellgate_daemon.support.files import stamp, without_waiting
-from shellgate_policy.isolation.repository import index_file, repository_around
+from shellgate_policy.support.repository import index_file, repository_around
 
 MAX_BYTES = 256 << 20
 

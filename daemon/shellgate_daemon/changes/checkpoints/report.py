@@ -72,7 +72,7 @@ def describe(history: History, command: Command, rules: PathRules | None) -> Dif
     shown = [c for c in changes if c.path not in hidden and c.path not in unheld and not _is_in_git(c.path)]
     before = Versions(history.store, {each.path: each.old for each in differences})
     after = Versions(history.store, {each.path: each.new for each in differences})
-    diff = render(shown, before, after, len(hidden))
+    diff = render(shown, before, after, rules, len(hidden))
     binary = {each.change.path for each in diff.changes if each.binary}
     listed = [Shown(change, change.path in binary) for change in changes]
     return diff._replace(changes=listed, truncated=diff.truncated or bool(unheld))

@@ -17,6 +17,7 @@ from shellgate_daemon.changes.shadows.originals import UNKNOWN
 from shellgate_daemon.changes.shadows.shadow import Shadow
 from shellgate_daemon.changes.tree import Stamp, is_ordinary
 from shellgate_daemon.errors import NotFoundError
+from shellgate_policy.isolation.access import PathRules
 
 
 class Comparison:
@@ -57,13 +58,13 @@ class Comparison:
         is_steady = self._shadow.is_locked or self._shadow.layer.tree.stamp(path) == new
         return f"{new.mode:o} {content}" if is_steady else "changing"
 
-    def diff(self, changes: Sequence[Change], hidden: int) -> Diff:
+    def diff(self, changes: Sequence[Change], rules: PathRules, hidden: int) -> Diff:
         """Against the bases, so that a patch never has the user's own edit as lines to remove."""
         shadow = self._shadow
         conflicts = {change.path for change in changes if change.conflict}
         patched = [self._from_base(change) if change.conflict else change for change in changes]
         before = _Lenient(lambda path: self._base_contents(path) if path in conflicts else shadow.real)
-        diff = render(patched, before, _Lenient(lambda _: shadow.layer.tree), hidden)
+        diff = render(patched, before, _Lenient(lambda _: shadow.layer.tree), rules, hidden)
         listed = [self._as_listed(change) for change in changes]
         return diff._replace(
             changes=[s._replace(change=c) for s, c in zip(diff.changes, listed, strict=True)]

@@ -90,7 +90,7 @@ class Shadows:
                     comparison = Comparison(shadow, touched)
                     changes = comparison.select(tops)
                     shown = [change for change in changes if not change.is_hidden(rules)]
-                    diff = comparison.diff(shown, len(changes) - len(shown))
+                    diff = comparison.diff(shown, rules, len(changes) - len(shown))
                     seen = {change.path: comparison.fingerprint(change.path) for change in changes}
                 digest = Reviews(shadow.folder).add(seen, tops)
                 return Reviewed(diff, digest, bool(shadow.record.running_since_ns))

@@ -85,7 +85,7 @@ async def run_http(request: Request, outside: Outside, remotes: Remotes, real: s
     """The real transport gets an empty repository. The stand-in runs `git send-pack` on the true one."""
     url = request.argv[-1]
     if PLACEHOLDER in url:
-        raise NotLentError("The login in this remote's URL is hidden. Run git as a command of its own.")
+        raise NotLentError("This remote's login is hidden. Ask with the need `secret:.git/config`.")
     if not _HTTP_URL.fullmatch(url) or not await _has_login(url, outside):
         raise NotLentError
     with ExitStack() as stack:

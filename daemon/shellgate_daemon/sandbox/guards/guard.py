@@ -20,8 +20,8 @@ from shellgate_daemon.sandbox.guards.routine import GitRoutine, is_git
 from shellgate_daemon.sandbox.guards.take_back import RacedCalls
 from shellgate_daemon.sandbox.plan.cache import Layout
 from shellgate_daemon.sandbox.secrets.watch import SecretWatch
-from shellgate_policy.isolation.tracked import differing_files
 from shellgate_policy.support.paths import ancestors, is_within
+from shellgate_policy.support.tracked import differing_files
 
 _RENAME_NOREPLACE, _RENAME_EXCHANGE = 1, 2
 _WRITING = (Verb.OPEN, Verb.RENAME, Verb.LINK, Verb.CHMOD, Verb.UNLINK)
@@ -72,8 +72,7 @@ class WriteGuard:
         if self._opens_outside_pipe(change, call.pid):
             return self._clear_pipe(change.path)
         mode = _mode(seen_by(call.pid, change.source)) if change.verb in (Verb.RENAME, Verb.LINK) else 0
-        is_secret = change.verb in _WRITING and (stat.S_ISDIR(mode) or self._paths.may_hide(change.path))
-        if is_secret and not self._routine.saves_config(change):
+        if change.verb in _WRITING and (stat.S_ISDIR(mode) or self._paths.may_hide(change.path)):
             self._secrets.note_write(change.path)
         guarded = self._guarded(change, mode)
         is_emptied = change.verb is Verb.RMDIR and change.path in self._emptied
@@ -143,7 +142,7 @@ class WriteGuard:
                 if self._routine.starts_config(change) and self._can_perform(change, call.pid):
                     self._routine.start_config(change, call)
                     return DONE
-                if self._routine.saves_config(change) and self._can_save(change, call.pid):
+                if self._routine.saves_config(change) and self._can_perform(change, call.pid):
                     return await self._save_config(guarded[0])
             if moves_folder and self._plan.can_create(change.path) and self._plan.can_create(change.source):
                 guarded += await asyncio.to_thread(
@@ -160,6 +159,7 @@ class WriteGuard:
             host.perform(change, call)
         except OSError as error:
             return error.errno or errno.EACCES
+        self._secrets.refresh(change.path)
         if change.verb in (Verb.UNLINK, Verb.RMDIR, Verb.RENAME):
             self._emptied.update(ancestors(change.source or change.path))
         return DONE
@@ -167,7 +167,7 @@ class WriteGuard:
     async def _save_config(self, config: Guarded) -> int:
         if not await self._routine.save_config(config):
             return errno.EACCES
-        self._secrets.note_save(config.path)
+        self._secrets.refresh(config.path)
         if self._take_back:
             self._take_back.accept(config.path)
         return DONE
@@ -207,18 +207,22 @@ class WriteGuard:
         )
         return holds_mounts and is_git(pid) and self._paths.are_alike(change.source, change.path)
 
-    def _can_save(self, change: Change, pid: int) -> bool:
-        """Git may edit a config of which it is shown all but the logins."""
-        if self._paths.rules.hides_for_login(change.path):
-            return self._is_only_guarded(change.source, pid)
-        return self._can_perform(change, pid)
-
     def _can_perform(self, change: Change, pid: int) -> bool:
         """The daemon lifts only the guard. Whatever else the sandbox hides or locks is left to the kernel."""
         ends = (change.path, change.source) if change.verb is Verb.RENAME else (change.path,)
         inside = [path for path in self._plan.kinds for end in ends if is_within(path, end)]
         return change.verb is not Verb.LINK and all(
-            self._is_only_guarded(path, pid) for path in (*ends, *inside)
+            self._keeps_login_hidden(change, path) or self._is_only_guarded(path, pid)
+            for path in (*ends, *inside)
+        )
+
+    def _keeps_login_hidden(self, change: Change, path: str) -> bool:
+        """A guarded file with a login may still be deleted, or saved by git."""
+        if change.verb not in (Verb.UNLINK, Verb.CHMOD) and not self._routine.saves_config(change):
+            return False
+        guarded = self._paths.find(path) if path == change.path else None
+        return bool(
+            guarded and self._plan.can_create(guarded.top) and self._paths.rules.hides_for_login(path)
         )
 
     def _is_only_guarded(self, path: str, pid: int) -> bool:

@@ -20,10 +20,10 @@ from shellgate_daemon.sandbox.guards.git_places import (
 )
 from shellgate_daemon.sandbox.guards.paths import Guarded, GuardedPaths
 from shellgate_daemon.sandbox.guards.review import Review
-from shellgate_policy.model.actions import Effect, Run
+from shellgate_policy.model.actions import Effect, Run, Write
 from shellgate_policy.model.decision import Verdict
 from shellgate_policy.model.locations import PROJECT_FILES
-from shellgate_policy.support.logins import with_logins_of
+from shellgate_policy.support.logins import PLACEHOLDER, with_logins_of
 from shellgate_policy.support.paths import ancestors
 
 _CONFIGS = ("config", "config.worktree")
@@ -76,6 +76,11 @@ class GitRoutine:
         if new is None:
             return False
         new = with_logins_of(old or "", new)
+        if new.count(PLACEHOLDER) > (old or "").count(PLACEHOLDER):
+            await self._consent.report(
+                Write(path), f"{path} was not saved, as that would lose a login in it."
+            )
+            return False
         is_new = path in self._made or not exists
         keys = git_content.risky_keys(path, old or "", new, is_new=is_new, pushed_to=self._pushed_to())
         danger = (

@@ -15,7 +15,7 @@ from shellgate_daemon.net.relay import Tasks
 from shellgate_daemon.operations.runner import Launch, Running
 from shellgate_daemon.process.pool import KeeperPool
 from shellgate_daemon.sandbox.backend import no_sandbox
-from shellgate_daemon.sandbox.exposure import is_understood
+from shellgate_daemon.sandbox.exposure import admit_exposure, is_understood
 from shellgate_daemon.sandbox.guards.git_places import TODO
 from shellgate_daemon.sandbox.guards.take_back import MovedFolders, TakeBack
 from shellgate_daemon.sandbox.hosts import HostGate
@@ -60,7 +60,7 @@ class SeatbeltRunner:
             launch.gate.foresee(extra.destinations)
             layout = await self._plans.of(launch, extra, stack, afresh=False)
             stack.callback(layout.plan.remove_unused_placeholders)
-            shown = await _shown_secrets(launch.gate, layout)
+            shown = await _shown_secrets(launch, layout)
             scratch = Scratch(self._state_dir, launch.call.workspace, launch.call.principal)
             mounts, home = list(_mounts(launch, layout, shown)), layout.planner.visible.home
             moved = await asyncio.to_thread(Relocation, mounts, home, scratch)
@@ -101,15 +101,15 @@ async def _refuse_logins(gate: CallGate) -> None:
             raise RefusedError("DENIED", reason)
 
 
-async def _shown_secrets(gate: CallGate, layout: Layout) -> set[str]:
-    """Those that a person has lent, and those that git's history shows anyway.
-
-    With no decoys, git and package managers must get their own settings too, with the logins masked.
-    """
-    files = await survey(gate, layout, layout.plan.mounts, Observations())
-    for path in (lent := loans.needed(gate) | {each.path for each in files if each.tools_version}):
-        await loans.mask(gate, path)
-    return lent | {each.path for each in files if each.is_shown}
+async def _shown_secrets(launch: Launch, layout: Layout) -> set[str]:
+    """Those that a person has lent, those that git's history shows anyway, and the settings of tools."""
+    for path in (lent := loans.needed(launch.gate)):
+        await loans.mask(launch.gate, path)
+    files = await survey(launch.gate, layout, layout.plan.mounts, Observations())
+    # There are no decoys, and git cannot do without its config. So code asks before it runs beside one.
+    settings = {each.path for each in files if each.is_for_tools}
+    await admit_exposure(launch, [Mount(Kind.HIDDEN, path, path) for path in sorted(settings)], layout)
+    return lent | settings | {each.path for each in files if each.is_shown}
 
 
 def _mounts(launch: Launch, layout: Layout, shown: Collection[str]) -> Iterator[Mount]:

@@ -12,10 +12,10 @@ from shellgate_daemon.process.keeper.syscalls import pidfd_open
 from shellgate_daemon.sandbox.secrets import loans, openers
 from shellgate_daemon.sandbox.secrets.decoy import Decoy
 from shellgate_daemon.sandbox.secrets.openers import Opener
-from shellgate_policy.isolation.tracked import MAX_SECRET_BYTES, tracked
 from shellgate_policy.model.actions import Opaque, Secret
 from shellgate_policy.model.decision import Layer, Ruling, Verdict
 from shellgate_policy.model.requests import Direct
+from shellgate_policy.support.tracked import MAX_SECRET_BYTES, tracked
 
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.001, 0.05
 # Each answer stops the whole command, and takes longer the more hidden files there are.
@@ -119,7 +119,7 @@ class Answering:
         file, workspace = decoy.file, self._gate.call.workspace
         waiting = openers.waiting_for(decoy.identity)
         kinds = {openers.identify(pid, (file.path, file.name), workspace) for pid in waiting}
-        if file.tools_version:
+        if file.is_for_tools:
             kinds = {Opener.BULK_READER if kind is Opener.OTHER else kind for kind in kinds}
         entry = tracked(file.path) if Opener.GIT in kinds and decoy.is_genuine else None
         return kinds, bool(entry and file.in_git and entry.content == file.in_git.content)

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from shellgate_daemon.sandbox.secrets.survey import SecretFile
 from shellgate_policy.isolation.mounts import Kind, Mount
-from shellgate_policy.isolation.tracked import read_secret
 from shellgate_policy.support.logins import with_placeholders
+from shellgate_policy.support.tracked import read_secret
 
 # Unlike SIGIO, it is ignored where nothing handles it.
 LEASE_SIGNAL = signal.SIGURG
@@ -24,8 +24,9 @@ class Decoy:
 
     def __init__(self, file: SecretFile, source: str) -> None:
         self.file = file
-        self.has_placeholders = bool(file.tools_version) and not file.in_git
-        source += WITH_PLACEHOLDERS * self.has_placeholders
+        self.has_placeholders = file.is_for_tools and not file.in_git
+        if self.has_placeholders:
+            source += WITH_PLACEHOLDERS
         self.mount = Mount(Kind.READ_ONLY, file.path, source)
         self.is_armed = False
         self.is_filled = False
@@ -52,6 +53,9 @@ class Decoy:
     def refresh(self) -> None:
         if self.has_placeholders:
             self._write(os.fsencode(with_placeholders(os.fsdecode(read_secret(self.file.path) or b""))))
+            # `git init` changes the mode of its config, to learn whether the file system keeps modes.
+            with suppress(OSError):
+                os.fchmod(self._descriptor, os.lstat(self.file.path).st_mode & 0o777)
 
     def arm(self) -> bool:
         """False if it must be tried again, because a program still has the file open."""

@@ -8,8 +8,8 @@ from shellgate_daemon.masking.masks import Masks
 from shellgate_daemon.masking.values import values_of
 from shellgate_daemon.sandbox.plan.cache import Layout
 from shellgate_daemon.support.files import inode_version
-from shellgate_policy.isolation.tracked import read_secret
 from shellgate_policy.model.decision import Verdict
+from shellgate_policy.support.tracked import read_secret
 
 
 class FreshSaves:

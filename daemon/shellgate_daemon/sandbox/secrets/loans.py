@@ -8,10 +8,10 @@ from shellgate_daemon.gate.call_gate import CallGate
 from shellgate_daemon.gate.permit import Approved
 from shellgate_daemon.masking.values import values_of
 from shellgate_policy.isolation.access import PathRules
-from shellgate_policy.isolation.tracked import MAX_SECRET_BYTES, read_secret
 from shellgate_policy.model.actions import Secret
 from shellgate_policy.model.decision import Layer, Ruling, Verdict
 from shellgate_policy.model.requests import Direct
+from shellgate_policy.support.tracked import MAX_SECRET_BYTES, read_secret
 
 
 def needed(gate: CallGate) -> set[str]:

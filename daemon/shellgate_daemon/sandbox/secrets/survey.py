@@ -14,11 +14,11 @@ from shellgate_daemon.sandbox.secrets import loans
 from shellgate_daemon.support.files import Stamp, stamp
 from shellgate_policy.isolation.mounts import Kind, Mount
 from shellgate_policy.isolation.observations import Observations
-from shellgate_policy.isolation.repository import index_file, repository_around
-from shellgate_policy.isolation.tracked import Tracked, is_committed, tracked
 from shellgate_policy.model.decision import Verdict
 from shellgate_policy.support.logins import is_tool_settings
 from shellgate_policy.support.paths import is_within
+from shellgate_policy.support.repository import index_file, repository_around
+from shellgate_policy.support.tracked import Tracked, is_committed, tracked
 
 _SECOND_NS = 10**9
 
@@ -32,8 +32,12 @@ class SecretFile(NamedTuple):
     in_git: Tracked | None = None
     is_shown: bool = False
     """Git tracks it and it is unchanged, so the history shows it anyway."""
-    tools_version: Stamp = None
-    """Set for a tool's settings that are hidden only for their logins. Programs get the rest unasked."""
+    is_for_tools: bool = False
+    """It is a tool's settings, hidden only for their logins. Programs get the rest unasked."""
+    version: Stamp = None
+    """Of such a file, since its decoy follows its text."""
+    top: str = ""
+    """Set if other files of its name need not be secret: the top of its project, from which to name it."""
 
 
 async def survey(
@@ -75,4 +79,7 @@ def _look(path: str, layout: Layout, seen: Observations) -> SecretFile | None:
         # the decoy for that look, the user's own git would overlook the change from then on.
         if entry and os.stat(path).st_mtime_ns // _SECOND_NS == entry.modified_ns // _SECOND_NS:
             entry = entry._replace(modified_ns=entry.modified_ns - _SECOND_NS)
-    return SecretFile(path, name, entry, tools_version=stamp(path) if is_for_tools else None)
+    rules = layout.index.rules
+    is_secret_name = rules.access(rules.position(f"{rules.workspace}/\0/{os.path.basename(path)}")).hides
+    top = "" if is_secret_name else repository.checkout if repository else rules.workspace
+    return SecretFile(path, name, entry, False, is_for_tools, stamp(path) if is_for_tools else None, top)

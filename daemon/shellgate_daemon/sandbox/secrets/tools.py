@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from shellgate_daemon.sandbox.plan.cache import Layout
 from shellgate_daemon.sandbox.secrets.survey import SecretFile
 from shellgate_policy.isolation.observations import Observations
-from shellgate_policy.isolation.tracked import ignore_file, read_secret
-from shellgate_policy.support.paths import names_of
+from shellgate_policy.support.paths import is_within, names_of
+from shellgate_policy.support.tracked import ignore_file, read_secret
 
 FOLDER = "/run/shellgate/secret-files"
 
@@ -29,21 +29,19 @@ def own_ignores(layout: Layout, environ: Mapping[str, str], seen: Observations) 
 
 
 def write_lists(folder: str, ignores: bytes, files: Iterable[SecretFile]) -> None:
-    paths = [_names(each.path) for each in files if ".git/" not in each.path]
-    # Git wants a path from the top of its checkout, which the command may be about to make.
-    ends = {"/" + "/".join(names[start:]) for names in paths for start in range(len(names))}
-    last = {start + names[-1] for names in paths for start in ("", "*/")}
-    for name, head, lines in (("git", ignores + b"\n", ends), ("tar", b"", last)):
+    in_git, in_tar = set[str](), set[str]()
+    for each in files:
+        if each.top and (".git/" in each.path or not is_within(each.path, each.top)):
+            continue
+        path = each.path.removeprefix(each.top).replace("\n", "?")
+        names = [_SPECIAL.sub(r"\\\g<0>", name) for name in names_of(path)]
+        # Git wants a path from the top of its checkout, which the command may be about to make.
+        in_git.update("/" + "/".join(names[start:]) for start in range(1 if each.top else len(names)))
+        in_tar.add("/".join([".", *names]) if each.top else names[-1])
+    for name, head, lines in (("git", ignores + b"\n", in_git), ("tar", b"", in_tar)):
         with open(f"{folder}/{name}.new", "wb") as file:
             file.write(head + os.fsencode("".join(f"{line}\n" for line in lines)))
         os.replace(file.name, f"{folder}/{name}")
-
-
-def _names(path: str) -> list[str]:
-    """Escaped. `.kube/config` counts as one, or every `config` would be left out."""
-    *folders, name = (_SPECIAL.sub(r"\\\g<0>", each) for each in names_of(path.replace("\n", "?")))
-    is_pair = folders and folders[-1][0] == "." and not os.path.lexists(f"{os.path.dirname(path)}/.git")
-    return [*folders[:-1], f"{folders[-1]}/{name}"] if is_pair else [*folders, name]
 
 
 def with_variables(env: Mapping[str, str], *, any_tracked: bool) -> dict[str, str]:

@@ -92,14 +92,15 @@ class SecretWatch:
             self._written[path] = time.time_ns()
             self._unseen.add(path)
 
-    def note_save(self, config: str) -> None:
-        """The daemon has saved git's settings for the command, which must find them so at once."""
-        if decoys := [each for each in self._decoys.all if each.file.path == config]:
-            self.has_changed = True
-            for decoy in decoys:
+    def refresh(self, path: str) -> None:
+        """The daemon has changed the file for the command, which must find its decoy so at once."""
+        for decoy in self._decoys.all:
+            if decoy.has_placeholders and decoy.file.path == path:
+                self.has_changed = True
                 decoy.refresh()
-        else:
-            self.note_write(config)
+                self.answering.unwritten.discard(path)
+        if path in self._written:
+            self._written[path] = time.time_ns()  # A person may have been asked meanwhile.
 
     @asynccontextmanager
     async def attending(self, sandbox: Sandbox) -> AsyncIterator[None]:

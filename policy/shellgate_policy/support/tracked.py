@@ -16,8 +16,8 @@ from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from shellgate_policy.isolation.repository import Repository, index_file, repository_around
 from shellgate_policy.support.paths import read_small_file
+from shellgate_policy.support.repository import Repository, index_file, repository_around
 
 MAX_SECRET_BYTES = 1 << 20
 STASH_LOG = "logs/refs/stash"
@@ -43,12 +43,16 @@ class Tracked(NamedTuple):
     """A file's entry in git's index."""
 
     content: bytes
-    is_staged: bool
-    """The last commit has other content, or none."""
+    committed: bytes
+    """Its content in the last commit. Empty if it is not there."""
     is_executable: bool
     size: int
     """Of the working file when git last looked, as is `modified_ns`. Zero if git must look again."""
     modified_ns: int
+
+    @property
+    def is_staged(self) -> bool:
+        return self.content != self.committed
 
 
 class Edit(NamedTuple):
@@ -163,9 +167,10 @@ def _look_up(git_folder: str, index: str, name: str, _version: object) -> Tracke
             return None
         if (content := git("cat-file", "blob", blob)) is None:
             return None
-        is_staged = git("rev-parse", "--verify", f"HEAD:{name}") != entry["id"] + b"\n"
+        last = (git("rev-parse", "--verify", f"HEAD:{name}") or b"").strip()
+        committed = content if last == entry["id"] else last and _blob(git, last)
     modified_ns = int(entry["seconds"]) * 10**9 + int(entry["ns"])
-    return Tracked(content, is_staged, entry["mode"] == b"755", int(entry["size"]), modified_ns)
+    return Tracked(content, committed, entry["mode"] == b"755", int(entry["size"]), modified_ns)
 
 
 def _blob(git: Callable[..., bytes | None], name: bytes) -> bytes:
