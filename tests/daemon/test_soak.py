@@ -24,12 +24,13 @@ CLIENTS = 8
 ROUNDS = 10 if SOAK_CALLS else 3
 CALLS_A_FAULT = 20
 # What a call may fail with when one of the daemon's helpers is killed under it, or the exec gate comes on.
-EXPECTED = {"", "KILLED", "KEEPER_LOST", "SEARCH_FAILED", "NO_SANDBOX", "APPROVAL_REQUIRED"}
+EXPECTED = {"", "KILLED", "KEEPER_LOST", "RIPGREP_FAILED", "NO_SANDBOX", "APPROVAL_REQUIRED"}
 
 
 class Trouble:
-    def __init__(self, daemon):
+    def __init__(self, daemon, killed):
         self.daemon = daemon
+        self.killed = killed
         self.made = Counter()
         self._lock = threading.Lock()
 
@@ -49,7 +50,9 @@ class Trouble:
         self.daemon.set_policy("rules: [")
 
     def kill_a_helper(self, number):
-        random.Random(number).choice(list(filter(is_python, self.daemon.descendants()))).kill()
+        helper = random.Random(number).choice(list(filter(is_python, self.daemon.descendants())))
+        self.killed.add(helper.pid)
+        helper.kill()
 
 
 def is_python(process):
@@ -79,7 +82,8 @@ def come_to_rest(daemon, sleepers):
 
 def test_soak(sleepers):
     with Daemon({**POLICY, "limits": {"kill_grace_ms": 20}}) as daemon, ThreadPoolExecutor(CLIENTS) as pool:
-        traffic, trouble = Traffic(daemon, sleepers), Trouble(daemon)
+        traffic = Traffic(daemon, sleepers)
+        trouble = Trouble(daemon, traffic.killed)
 
         def step(seed):
             if seed % CALLS_A_FAULT == 0:

@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+import signal
 from collections import defaultdict
 
 from shellgate import Client, RefusedError, ShellgateError
@@ -28,6 +29,8 @@ class Traffic:
         self.daemon = daemon
         self.client = daemon.client
         self.sleepers = sleepers
+        self.killed = set()
+        """The pids that the test has killed. Until its exec, a command looks like a helper."""
         self.tree = f"setsid {sleepers} & (trap '' TERM; {sleepers}) & echo up; {sleepers}"
         self.weights = {
             self.echo: 30,
@@ -59,26 +62,27 @@ class Traffic:
 
     def run(self, command, **options):
         result = self.client.run(command, **options)
-        if "was killed" in result.exited.stop_reason:
+        was_hit = result.exited.signal == signal.SIGKILL and result.started.pid in self.killed
+        if was_hit or "was killed" in result.exited.stop_reason:
             raise _KilledError
         return result
 
     def echo(self, chance):
         text = str(chance.random())
         result = self.run(f"echo {text}", request_id=text)
-        assert result.stdout == text + "\n"
+        assert result.stdout == text + "\n", result.exited
 
     def pipe(self, chance):
         data = chance.randbytes(chance.randrange(300_000))
         result = self.run("cat", stdin=data, fail_on_escalate=True)
-        assert result.stdout_bytes == data
+        assert result.stdout_bytes == data, result.exited
 
     def leave_a_child(self, chance):
         self.run(f"setsid {self.sleepers} &")
 
     def time_out(self, chance):
         result = self.run(self.tree, timeout_ms=chance.randint(1, 20))
-        assert result.timed_out
+        assert result.timed_out, result.exited
 
     def hang_up(self, chance):
         with self.client.execute(chance.choice([self.tree, "yes"])) as stream:
@@ -99,7 +103,7 @@ class Traffic:
 
     def terminal(self, chance):
         result = self.run("head -1", pty=True, stdin="typed\n")
-        assert "typed" in result.stdout
+        assert "typed" in result.stdout, result.exited
 
     def denied(self, chance):
         try:

@@ -1,5 +1,6 @@
 """A sandboxed command ends, is stopped and is measured as any other is."""
 
+import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -154,6 +155,21 @@ def test_a_lost_sandbox_ends_its_command_and_is_replaced(box, sleepers):
         assert rest(stream)[1].signal == signal.SIGKILL
     assert sleepers.alive() == []
     assert box.run("echo on").stdout == "on\n"
+
+
+def test_namespaces_that_are_lost_while_a_sandbox_starts_are_made_anew(home):
+    os.mkfifo(gate := home.path / "gate")
+    wait = f'case "$*" in *{home.workspace}*) [ ! -p {gate} ] || {{ cat {gate}; rm {gate}; }};; esac'
+    with Box({"extends": "sandboxed"}, bwrap=wait, home=home) as box, ThreadPoolExecutor() as pool:
+        box.write({".env": "KEY=made-up"})
+        result = pool.submit(box.run, "echo on")
+        with open(gate, "w"):
+            holder = [each for each in box.descendants() if "bubblewrap.holder" in " ".join(each.cmdline())][
+                -1
+            ]
+            holder.kill()
+            wait_until(lambda: has_ended(holder), "the holder to end")
+        assert result.result().stdout == "on\n"
 
 
 def test_nothing_outlives_a_killed_daemon(sleepers):

@@ -82,6 +82,8 @@ class BubblewrapSandbox:
             await self.close()
             if isinstance(fault, OSError) and fault.filename:
                 raise command.cannot_start(f"{fault.filename}: {fault.strerror}") from fault
+            if isinstance(fault, ConnectionError | ProcessLookupError):
+                raise command.cannot_start(str(fault)) from fault
             raise
         return self
 
@@ -126,11 +128,9 @@ class BubblewrapSandbox:
         with keepers_end:
             self._control, inits_end = socket.socketpair()
             self._parts.enter_context(self._control).setblocking(False)
-            with inits_end:
+            with inits_end, self._namespaces.descriptors() as namespaces:
                 ends = (keepers_end.fileno(), inits_end.fileno())
-                stdio = Stdio(
-                    merge_stderr=True, extra_descriptors=ends, namespaces=self._namespaces.descriptors
-                )
+                stdio = Stdio(merge_stderr=True, extra_descriptors=ends, namespaces=namespaces)
                 self._process = await self._parts.enter_async_context(
                     self._pool.spawn(lasting_job(executable, argv), stdio)
                 )

@@ -10,8 +10,8 @@ import pickle
 import socket
 import sys
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Callable, Hashable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Hashable, Iterator, Sequence
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, suppress
 from typing import Self
 
 import shellgate_daemon
@@ -25,6 +25,7 @@ from shellgate_daemon.sandbox.network.loopback import Loopback
 
 _BOOT = f"import sys; sys.path.append(sys.argv[1]); from {holder.__name__} import main; main()"
 _ISOLATION = ("--unshare-user", "--unshare-net", "--cap-add", "ALL", "--dev-bind", "/", "/")
+_GONE = "the process that holds its namespaces is gone"
 _START_SECONDS = 60
 _LINGER_SECONDS = 30.0
 _MAX_LINGERING = 1
@@ -42,24 +43,32 @@ class Namespaces:
     """One set of shared namespaces. Its mounts start as the host's."""
 
     def __init__(self) -> None:
-        self.descriptors: tuple[int, ...] = ()
-        """For `Stdio.namespaces`."""
         self.loopback = Loopback(self.new_socket)
         self._parts = AsyncExitStack()
+        self._descriptors: Sequence[int] = ()
+        self._has_lost_holder = False
         self._calling = asyncio.Lock()
         self._complaint = bytearray()
 
     @property
     def is_alive(self) -> bool:
-        return self._process.ended is None
+        return self._process.ended is None and not self._has_lost_holder
+
+    @contextmanager
+    def descriptors(self) -> Iterator[tuple[int, ...]]:
+        """For `Stdio.namespaces`. They are copies, since another call may close these namespaces meanwhile."""
+        if not self.is_alive:
+            raise ConnectionResetError(_GONE)
+        with ExitStack() as copies:
+            yield tuple(copies.enter_context(open(os.dup(each))).fileno() for each in self._descriptors)
 
     async def start(self, pool: KeeperPool, executable: str) -> Self:
         """Raises a DaemonError that says why not."""
         try:
             await self._spawn(pool, executable)
             async with asyncio.timeout(_START_SECONDS):
-                self.descriptors = tuple(await self.call(holder.set_up))
-            for descriptor in self.descriptors:
+                self._descriptors = await self.call(holder.set_up)
+            for descriptor in self._descriptors:
                 self._parts.callback(os.close, descriptor)
             self._parts.callback(self.loopback.close)
             await self.loopback.open()
@@ -123,9 +132,13 @@ class Namespaces:
 
     async def _exchange(self, request: bytes, descriptors: Sequence[int]) -> list[int]:
         async with self._calling:
-            socket.send_fds(self._holder, [request], descriptors)
-            answer, made = await receive(self._holder)
-        if failure := pickle.loads(answer) if answer else ConnectionResetError("its holder is gone"):
+            answer, made = b"", list[int]()
+            with suppress(ConnectionError):
+                if self.is_alive:
+                    socket.send_fds(self._holder, [request], descriptors)
+                    answer, made = await receive(self._holder)
+            self._has_lost_holder |= not answer
+        if failure := pickle.loads(answer) if answer else ConnectionResetError(_GONE):
             raise failure
         return made
 

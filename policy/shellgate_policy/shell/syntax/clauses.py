@@ -140,6 +140,8 @@ class ClauseReader(WordReader):
         if cursor.peek(3) == "\\\n-":
             raise cursor.unexpected()
         cursor.skip_blanks()
+        if not (operator in ("<&", ">&") and cursor.peek().isdigit()):
+            self._refuse_descriptor()
         if operator in ("<&", ">&") and cursor.take("-") and not cursor.match(_WORD_END):
             raise cursor.unexpected()
         closes = operator in ("<&", ">&") and cursor.since(start).endswith("-")
@@ -192,11 +194,17 @@ class ClauseReader(WordReader):
 
     def _test_operand(self, read: Callable[[], Word]) -> Word:
         self.cursor.skip_blanks()
+        self._refuse_descriptor()
         word = read()
         if word.source in ("", "]]") or self.cursor.peek() == "(":
             raise self.cursor.unexpected()
         self.cursor.skip_blanks()
         return word
+
+    def _refuse_descriptor(self) -> None:
+        """Bash never takes the `2` of `2>` for a word, even where only a word can stand."""
+        if self.cursor.ahead(_REDIRECT):
+            raise self.cursor.unexpected()
 
     def calculation(self, closer: str = "))") -> Calculation:
         start = self.cursor.position
