@@ -184,6 +184,8 @@ ONCE_MISPREDICTED = {
         "(trap ': >g' EXIT); m *",
         "eval 'exit; ('; m",
         "f() { eval 'return; ${x'; m; }; f",
+        "m <(time case a in a) m b\nm c;; esac)",
+        "x=a; eval 'x=b; : $(time x=(a) m)'; m $x",
         "x=a; eval 'x=b; m < 2>&1'; m $x",
         "x=a; eval 'x=b; m >& {y}>&1'; m $x",
         "x=a; eval 'x=b; [[ 1>2 ]]'; m $x",

@@ -34,7 +34,7 @@ _SECRET_NAME = regex(
 _OTHER_NAME = regex(r"_(?:file|path|dir|name|id|type|env|var|user|username)$|publi[cs]|^signing_key$")
 _NO_LOGIN = regex(
     rf"""[-$~.:<{{(%`] | .*\$[{{(] | {PLACEHOLDER}
-    | [A-Z][A-Z\d]*+(?:_[A-Z\d]++)++$   # A variable's name.
+    | [A-Z][A-Z\d]*+(?>_[A-Z\d]++)++$   # A variable's name.
     | (?:/[^._]*+[._] | [a-z\d._-]*+/[a-z\d._/-]*+$ | [\w./-]+\.[a-z]{{2,5}}$)   # A path, a file or a host.
     """,
     re.VERBOSE,

@@ -56,7 +56,7 @@ class Namespaces:
 
     @contextmanager
     def descriptors(self) -> Iterator[tuple[int, ...]]:
-        """For `Stdio.namespaces`. They are copies, since another call may close these namespaces meanwhile."""
+        """For `Stdio.namespaces`. They are copies, since another call may close the namespaces meanwhile."""
         if not self.is_alive:
             raise ConnectionResetError(_GONE)
         with ExitStack() as copies:

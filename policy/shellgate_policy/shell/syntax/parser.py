@@ -17,6 +17,7 @@ from shellgate_policy.shell.syntax.nodes import (
     Pipeline,
     Redirect,
     Redirected,
+    Simple,
     Statement,
     Text,
     While,
@@ -144,7 +145,11 @@ class Parser(ClauseReader):
             cursor.skip_blanks()
         if keyword == "time" and cursor.may_be_old:  # This sh is bash, and has the keyword.
             cursor.needs_bash(keyword)
+        is_timed = self.in_substitution and "time" in cursor.since(start)
         stages = [self._command(keyword)]
+        # While bash 5.2 looks for the closing bracket, it may take this `time` for a plain word.
+        if is_timed and (not isinstance(stages[0], Simple) or "=(" in cursor.since(start)):
+            raise DoubtError("in a substitution, `time` can only be followed before a simple command")
         while (operator := cursor.ahead(_OPERATOR)) in ("|", "|&"):
             if operator == "|&":
                 cursor.needs_new_bash(operator)
