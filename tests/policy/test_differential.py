@@ -186,6 +186,8 @@ ONCE_MISPREDICTED = {
         "f() { eval 'return; ${x'; m; }; f",
         "m <(time case a in a) m b\nm c;; esac)",
         "x=a; eval 'x=b; : $(time x=(a) m)'; m $x",
+        "x=a; f() { local x=b; trap 'm $x' EXIT; }; f | n",
+        "x=a; f() { trap 'm $x $1' EXIT; local x=b; }; f c & wait",
         "x=a; eval 'x=b; m < 2>&1'; m $x",
         "x=a; eval 'x=b; m >& {y}>&1'; m $x",
         "x=a; eval 'x=b; [[ 1>2 ]]'; m $x",

@@ -79,7 +79,8 @@ class Tree:
 
     def open(self, path: str) -> BinaryIO:
         with self.at(path) as (folder, name):
-            return open(os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb")
+            flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+            return open(name, "rb", opener=lambda *_: os.open(name, flags, dir_fd=folder))
 
     def walk(
         self,

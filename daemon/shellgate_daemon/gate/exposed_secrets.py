@@ -45,7 +45,7 @@ class ExposedSecrets:
             return rules().at(path).read is Verdict.DENY
 
         def find() -> Iterator[str]:
-            names = settings_names(policy)
+            names = {*settings_names(policy), ".git/config"}  # Which also tells of a new repository.
             paths = {f"{workspace}/{name}" for name in names}
             if repository := repository_around(workspace):
                 paths.add(f"{repository.git_folder}/config")

@@ -1,9 +1,10 @@
 """A shadow's paths, set against what it started from and against the real workspace."""
 
+import errno
 import io
 import os
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import BinaryIO
 
@@ -18,6 +19,8 @@ from shellgate_daemon.changes.shadows.shadow import Shadow
 from shellgate_daemon.changes.tree import Stamp, is_ordinary
 from shellgate_daemon.errors import NotFoundError
 from shellgate_policy.isolation.access import PathRules
+
+_CHANGED = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.ELOOP, errno.ENXIO, errno.EINVAL, errno.EACCES)
 
 
 class Comparison:
@@ -164,22 +167,31 @@ class Comparison:
 
 
 class _Lenient:
-    """Contents for showing, in which a file that is gone or shut is empty."""
+    """Contents for showing, in which a file that is gone, shut or of another kind by now is empty."""
 
     def __init__(self, source: Callable[[str], Contents | None]) -> None:
         self._source = source
 
     def open(self, path: str) -> BinaryIO:
-        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+        with _unless_changed():
             if source := self._source(path):
                 return source.open(path)
         return io.BytesIO()
 
     def link(self, path: str) -> str:
-        with suppress(FileNotFoundError, NotADirectoryError):
+        with _unless_changed():
             if source := self._source(path):
                 return source.link(path)
         return ""
+
+
+@contextmanager
+def _unless_changed() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _CHANGED:
+            raise
 
 
 def is_among(path: str, tops: Sequence[str]) -> bool:

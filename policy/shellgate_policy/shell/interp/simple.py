@@ -156,4 +156,5 @@ def _call(walker: Walker, body: Node, arguments: tuple[Value, ...], state: State
     finally:
         walker.returned, walker.loops = outer
         walker.calls.pop()
+    walker.may_trap(outcome.states)  # A subshell that ends with the function still has its locals.
     return Outcome(*(merged(end.returned(len(state.frames)) for end in ends) for ends in outcome))

@@ -185,7 +185,7 @@ class Walker(ABC):
         if not states:
             return any_status(states)
         self.budget.spend(len(states) * (1 + (len(states[0].variables) >> 3)))
-        self._may_trap(states)
+        self.may_trap(states)
         levels = type(node) is not Redirected
         self.depth += levels
         try:
@@ -220,7 +220,7 @@ class Walker(ABC):
             ends += [end for loop in self.loops for end in loop.broken + loop.continued]
         finally:
             self.loops, self.returned, self.exited, self.aborted = outer
-        self._may_trap(ends)
+        self.may_trap(ends)
         return ends
 
     def outputs(
@@ -261,7 +261,7 @@ class Walker(ABC):
 
     def _once(self, script: Block, start: State) -> Value:
         ends = self.script(script, [start]).states + self.exited + self.returned
-        self._may_trap(ends + [end.returned(0).interrupted() for end in ends if end.traps])
+        self.may_trap(ends + [end.returned(0).interrupted() for end in ends if end.traps])
         if self._trapped:
             self._follow_traps()
         return either(_outputs(ends, start.cwd), SOME_OUTPUT.source)
@@ -316,7 +316,7 @@ class Walker(ABC):
             self.subshell((replace(statement, terminator=";"),), state.with_printed(None), keeps_traps)
         return printing(state, SOME_OUTPUT)
 
-    def _may_trap(self, states: list[State]) -> None:
+    def may_trap(self, states: list[State]) -> None:
         for state in states:
             for trap in state.traps:
                 self.budget.spend(2)
@@ -334,7 +334,7 @@ class Walker(ABC):
             for state in states:
                 self.returned = []
                 ends = self.script(trap.body, [state]).states
-                self._may_trap(ends)
+                self.may_trap(ends)
                 if not trap.on_exit_only and (self.returned or any(end != state for end in ends)):
                     reason = "a trap changes the shell's state at an unknown moment; end it with `exit`"
                     self.report(Opaque(reason, trap.body[0].pipelines[0].stages[0].span))
