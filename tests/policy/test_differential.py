@@ -188,6 +188,8 @@ ONCE_MISPREDICTED = {
         "x=a; eval 'x=b; : $(time x=(a) m)'; m $x",
         "x=a; f() { local x=b; trap 'm $x' EXIT; }; f | n",
         "x=a; f() { trap 'm $x $1' EXIT; local x=b; }; f c & wait",
+        "m * $(: >f)",
+        "{ until [[ -e g ]]; do :; done; m $(echo a; : <no; echo b); } 2>&1 | { exec <&-; : >g; }",
         "x=a; eval 'x=b; m < 2>&1'; m $x",
         "x=a; eval 'x=b; m >& {y}>&1'; m $x",
         "x=a; eval 'x=b; [[ 1>2 ]]'; m $x",

@@ -61,6 +61,7 @@ class Expander(Evaluator):
 
     prefixed: tuple[str, ...] = ()
     """The variables that are set so far for the command whose prefix is being expanded."""
+    _globs: tuple[tuple[Glob, str], ...] = ()
 
     def fields(self, word: Word) -> list[Value]:
         if word.literal is not None:
@@ -140,7 +141,11 @@ class Expander(Evaluator):
 
     def _forked(self) -> State:
         """In `x=b y=$(one; two) cmd`, bash shows the new `x` to `one`, and the old to `two`."""
-        state = self.state
+        # Bash matches a command's globs only after all its substitutions, which may write files.
+        with self.walker.out_of_order():
+            for glob, source in self._globs:
+                self.walker.glob(glob, source)
+        state, self._globs = self.state, ()
         for name in self.prefixed:
             state = state.with_variable(name, Variable(Unknown(f"${name}"), exported=True))
         return state
@@ -204,6 +209,7 @@ class Expander(Evaluator):
             return [value]
         glob = Glob(pattern, self.state.cwd, self.state.options)
         self.walker.report(Read(glob.folder, word.span, names_only=True))
+        self._globs += ((glob, word.source),)
         return self.choose(partial(self.walker.glob, glob, word.source))
 
 

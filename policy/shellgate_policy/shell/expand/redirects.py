@@ -26,6 +26,7 @@ class Redirection(NamedTuple):
     stdin: Value | None = None
     moves_output: bool = False
     may_fail: bool = False
+    moves_errors: bool = False
 
 
 def redirect(expander: Expander, redirects: tuple[Redirect, ...]) -> Redirection:
@@ -50,14 +51,15 @@ def redirect(expander: Expander, redirects: tuple[Redirect, ...]) -> Redirection
     if shares_input:  # Any part of it may be read through the other descriptor.
         walker.stdin.value = walker.stdin.value and SOME_INPUT
         stdin = stdin and SOME_INPUT
-    return Redirection(stdin, moves_output, may_fail)
+    moves_errors = any(each.descriptor == 2 and each.operator == ">&" for each in redirects)
+    return Redirection(stdin, moves_output, may_fail, moves_errors)
 
 
 def follow_redirected(
     walker: Walker, redirection: Redirection, state: State, follow: Callable[[State], Outcome]
 ) -> Outcome:
     start = printing(state, SOME_OUTPUT) if redirection.moves_output else state
-    with walker.reading(redirection.stdin, state.cwd):
+    with walker.redirected(redirection.stdin, state.cwd, redirection.moves_errors):
         outcome = follow(start)
     # If a file cannot be opened, the command does not run.
     return Outcome(outcome.succeeded, merged([*outcome.failed, start])) if redirection.may_fail else outcome

@@ -62,6 +62,7 @@ class Walker(ABC):
         self.descriptors = Descriptors(is_nested=scope.depth > 0)
         self._is_negated = False
         """Under `!`, bash ignores `set -e` only if that was on before."""
+        self._may_be_killed = False
         self.is_in_trap = False
         self.is_tested = False
         """In a condition, where `set -e` does not apply."""
@@ -139,13 +140,15 @@ class Walker(ABC):
             self._is_out_of_order = before
 
     @contextmanager
-    def reading(self, stdin: Value | None, cwd: Value) -> Iterator[None]:
-        before = self.stdin
-        self.stdin = before if stdin is None else Input(stdin, cwd)
+    def redirected(self, stdin: Value | None, cwd: Value, moves_errors: bool = False) -> Iterator[None]:
+        """If errors go to a pipe whose reader has gone, any message kills the subshell that prints it."""
+        before = self.stdin, self._may_be_killed
+        self.stdin = self.stdin if stdin is None else Input(stdin, cwd)
+        self._may_be_killed |= moves_errors and self._is_out_of_order
         try:
             yield
         finally:
-            self.stdin = before
+            self.stdin, self._may_be_killed = before
 
     def script(self, script: Block, states: list[State]) -> Outcome:
         """Follows text that the shell reads line by line: the script itself, or what it gives to `eval`."""
@@ -186,6 +189,8 @@ class Walker(ABC):
             return any_status(states)
         self.budget.spend(len(states) * (1 + (len(states[0].variables) >> 3)))
         self.may_trap(states)
+        if self._may_be_killed:
+            self.may_exit(states)
         levels = type(node) is not Redirected
         self.depth += levels
         try:
@@ -234,7 +239,7 @@ class Walker(ABC):
 
     def detached(self, body: Block, state: State, reads_pipe: bool) -> State:
         """Follows a process substitution, and returns the state of the shell that started it."""
-        with self.out_of_order(), self.reading(SOME_INPUT if reads_pipe else None, state.cwd):
+        with self.out_of_order(), self.redirected(SOME_INPUT if reads_pipe else None, state.cwd):
             self.subshell(body, state._replace(printed=None, options=_unsure_of_errexit(state.options)))
         return printing(state, SOME_OUTPUT) if reads_pipe else state
 
