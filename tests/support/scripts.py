@@ -10,6 +10,30 @@ import re
 _GRAMMAR = {
     "script": [
         "«list»", "«list»\n«list»", "«set»; «list»", '«set»\n«set»\n«list»; m $x "$y"', "«list»; m $x >g",
+        "«hiding»",
+    ],
+    # Quoted code, in nests of the places where bash may read text a second time.
+    "hiding": [
+        "x=a; y=(a); v=«code»; m «nest»", "x=a; y=(a); v=«code»; «holder»; m $x",
+    ],
+    "nest": [
+        "«code»", "«code»", "«code»", "«code»", "$v", "«nest»«nest»", '"«nest»"', "{a,«nest»}", "$(«holder»)",
+        '"`«holder»`"', '"{a,b}"', '"${x#«nest»}"', '"${u-«nest»}"',
+        '"$(«holder»)"', '"$(«holder»)"', "`«holder»`", "<(«holder»)", "${u-«nest»}", "${x:+«nest»}",
+        "${u:=«nest»}", "${x#«nest»}", "${x/a/«nest»}", "${y[1-1]%«nest»}", "${x,«nest»}", "${u?«nest»}",
+    ],
+    "holder": [
+        "m «nest»", "m «nest»", "x=«nest»", "y=(«nest»)", "y=([0]=«nest»)", "declare y=«nest»",
+        "export y=«nest»", "[[ a =~ («nest») ]]", "[[ a == «nest» ]]", "case a in «nest») ;; esac",
+        "m <<<«nest»", "m <<E\n«nest»\nE\n:", "m <<E; m «nest»\na\nE\n:", "f() { «holder»; }; f",
+        "for x in «nest»; do :; done", ": # «nest»\n:", "a[«nest»] b", "time «holder»", "( «holder» )",
+        "m <<'E'; «holder»\nm X\nE\n:", "m <<'E' | «holder»\n«code»\nE\n:", "«holder»; «holder»", "m >«nest»",
+        "if «holder»; then :; fi", "declare -A z=([a]=«nest»)", "y+=(a\n«nest» # «code»\n)", "! «holder»",
+    ],
+    "code": [
+        "'$(m X)'", "\\$\\(m\\ X\\)", "$'\\x24(m X)'", '"\\$(m X)"', "'`m X`'", "'<(m X)'", "'}; m X; : {'",
+        "'); m X; (:'", "'\"; m X; : \"'", "\"'; m X; : '\"", "'($(m X))'", "$'\\nm X\\n'", "'\nm X\n'",
+        "\\'", '\\"', "\\\\", "\\}", "$", "'a b'", "\\;", "\\)", "\\#", "a#", "\\\n", "\\`", "$'\\''",
     ],
     "plain": [
         "m «literal»", "n «literal» «literal»", "«plain»; «plain»", "«plain» && «plain»",

@@ -52,8 +52,7 @@ class ClauseReader(WordReader):
     """Reads what lies between keywords and operators, and the heredocs that are open at the end of a line."""
 
     def __init__(self, cursor: Cursor, in_substitution: bool = False) -> None:
-        super().__init__(cursor)
-        self.in_substitution = in_substitution
+        super().__init__(cursor, in_substitution)
         self.open_heredocs: list[Redirect] = []
 
     def newline(self) -> bool:
@@ -288,6 +287,9 @@ class ClauseReader(WordReader):
             if cursor.peek() == "[" and not (has_keys and cursor.ahead(_KEY)):
                 raise DoubtError("this `([key]=value)` cannot be followed; assign the elements one by one")
             elements.append(self.word())
+            # Bash 5.2 overlooks it, and after the syntax error runs the next line, even a heredoc's.
+            if self.in_substitution and "\\" in elements[-1].source:
+                raise DoubtError("in a substitution, an array's backslash cannot be followed; use quotes")
             if re.match(r"\w+=.*~", elements[-1].source, re.DOTALL):
                 raise DoubtError(
                     "a `~` after `=` is not expanded in an array; write $HOME, or quote the word"

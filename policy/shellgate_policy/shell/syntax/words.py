@@ -32,6 +32,8 @@ _IN_OPERAND = regex(r"""[^{}/:'"\\$`<>]+|[/:]|[<>](?![(\\])""")
 _IN_ARITHMETIC = regex(r"[\w \t\n+\-*/%<>=!&|^~?:,]+|(?<=[0-9])#", re.ASCII)
 _IN_REGEX = regex(r"""[^ \t\n;&()<>'"\\$`]+""")
 _SINGLE_QUOTED = regex(r"'([^']*+)'")
+_BRACE = regex(r"(?<!\$)\{")
+_CODE = regex(r"""[$`'"\\(){}\[\];&|<>]""")
 _ANSI_C_QUOTED = regex(r"'((?>[^'\\]++|\\.)*+)'", re.DOTALL)
 _BACKQUOTED = regex(r"`((?>[^`\\]++|\\.)*+)`", re.DOTALL)
 _SHORT_PARAMETER = regex(NAME + r"|[0-9@*#?$!-]")
@@ -51,8 +53,9 @@ _ODD_PARAMETER = "this form of `${...}` cannot be followed; use a plain variable
 class WordReader(ABC):
     """Reads words. A subclass reads the commands that substitutions hold."""
 
-    def __init__(self, cursor: Cursor) -> None:
+    def __init__(self, cursor: Cursor, in_substitution: bool) -> None:
         self.cursor = cursor
+        self.in_substitution = in_substitution
 
     @abstractmethod
     def parenthesized(self) -> Block:
@@ -85,6 +88,8 @@ class WordReader(ABC):
                 parts.append(self._process_substitution())
             elif not self._special(parts):
                 break
+        if any(map(_fools_braces, parts)) and _BRACE.search(cursor.since(start)):
+            raise DoubtError("braces cannot be followed beside quotes within quotes; use `$(...)`")
         if cursor.may_be_old and any(map(_hides_braces, parts)):
             old_bash.check_braces(cursor.since(start))
         return tuple(parts)
@@ -234,7 +239,11 @@ class WordReader(ABC):
             cursor.needs_bash("$'...'")
             if _NEW_ESCAPE.search(escaped := self._enclosed(_ANSI_C_QUOTED)):
                 cursor.needs_new_bash(cursor.since(start))
-            return Text(decode_ansi_c(escaped), True)
+            text = decode_ansi_c(escaped)
+            # Between any brackets within `"$(...)"`, bash may read the decoded text again, as code.
+            if self.in_substitution and _CODE.search(text):
+                raise DoubtError("in a substitution, keep the shell's special characters out of `$'...'`")
+            return Text(text, True)
         if name or following == "[" or (following == '"' and not quoted):
             raise DoubtError(f"`{cursor.since(start)}{following}` cannot be followed; escape the `$`")
         return Text("$", quoted)
@@ -255,6 +264,8 @@ class WordReader(ABC):
         operator = found[0] if found else ""
         operands = self._operands(operator, quoted) if operator else ()
         is_odd = (marker == "!" and not whole) or (operator and (marker or name in "#?$!-"))
+        # Within `"$(...)"`, bash keeps a `$'...'` quoted only in the pattern of a plain variable.
+        is_odd = is_odd or ((subscript or operator[:1] not in "#%/") and "$'" in cursor.since(start))
         if is_odd or (subscript is not None and not name.isidentifier()) or not cursor.take("}"):
             raise DoubtError(_ODD_PARAMETER)
         if subscript is not None or not (operator[:1] in "#%" or _DEFAULTING.fullmatch(operator)):
@@ -294,6 +305,13 @@ class WordReader(ABC):
                 raise DoubtError(_ODD_PARAMETER)  # bash drops these quotes first: `"$a"b` becomes `$ab`.
         cursor.depth -= 1
         return tuple(parts)
+
+
+def _fools_braces(part: Part) -> bool:
+    """In "${...}" and "`...`", brace expansion takes an inner quote for the closing one."""
+    if not isinstance(part, Parameter | Substitution):
+        return False
+    return part.quoted and '"' in part.source and not part.source.startswith("$(")
 
 
 def _hides_braces(part: Part) -> bool:
