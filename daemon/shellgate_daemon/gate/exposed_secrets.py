@@ -14,12 +14,15 @@ from shellgate_daemon.masking.values import secret_values, values_of
 from shellgate_policy.engine import Policy
 from shellgate_policy.isolation.access import PathRules, in_force, settings_names
 from shellgate_policy.isolation.observations import Observations
+from shellgate_policy.isolation.settings_files import credentials_in
 from shellgate_policy.model.decision import Verdict
 from shellgate_policy.model.requests import Context
 from shellgate_policy.support.globs import NO, YES
 from shellgate_policy.support.logins import new_logins
 from shellgate_policy.support.repository import repository_around
 from shellgate_policy.support.tracked import STASH_LOG, Edit, read_secret, stashed, uncommitted
+
+_SETTINGS_LENGTH = 32 << 10
 
 
 class ExposedSecrets:
@@ -60,6 +63,8 @@ class ExposedSecrets:
             for path in paths:
                 seen.note(path)
                 yield from new_logins(path)
+                # A mask costs less than hiding the file, so it also takes what only may be a login.
+                yield from credentials_in(os.fsdecode(read_secret(path) or b"")[:_SETTINGS_LENGTH])
 
         if values := await asyncio.to_thread(lambda: set(find())):
             masks.add(values)

@@ -33,10 +33,24 @@ _CREDENTIAL = regex(
     | \b(?:password|token)[ \t]*=[ \t]*(?:"[^"\n]*"|[^\s"';]+),?""",
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
+# Letters and digits together, and neither a setting's name nor a variable's.
+_TOKEN = regex(
+    r"(?<![\w+/.~%${-])(?=[\w+/.~%-]*\d)(?=[\w+/.~%-]*[A-Za-z])(?![./~])[\w+/.~%-]{8,}+(?!\"?\s*:|=+[^\s=\"'])"
+)
+_URL_PASSWORD = regex(r"[^:/\s]*:([^$\s]{8,})@")
 
 
 def without_credentials(text: str) -> str:
     return _CREDENTIAL.sub("", text)
+
+
+def credentials_in(text: str) -> set[str]:
+    """The passwords and tokens in what `without_credentials` cuts out, unless the rest shows them too."""
+    rest, values = without_credentials(text), set[str]()
+    for cut in _CREDENTIAL.finditer(text):
+        login = _URL_PASSWORD.fullmatch(cut[0])
+        values.update(login.groups() if login else _TOKEN.findall(cut[0]))
+    return {value for value in values if value not in rest}
 
 
 def local_sources(text: str) -> list[str]:

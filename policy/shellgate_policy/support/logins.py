@@ -17,38 +17,60 @@ _TOOL_SETTINGS = regex(
     r".*(?:/\.npmrc|/\.yarnrc\.yml|/\.bundle/config|(?:\.git|/\.bare)/(?:modules/.+/)?config)", re.DOTALL
 )
 
+# Each ends where the value starts. A bare colon is part of a name, as in `test:auth:all`.
 _NAMES = (
-    regex(r"""(?<![\w.-])([\w.-]++)\\?["']?[ \t]*+[=:][ \t]*+"""),
+    regex(
+        r"""(?<![\w.-])([\w.-]++)(?:\\?["'][ \t]*+[=:]|[ \t]*+=|:(?=[ \t-])-?)[ \t]*+(?:\{ *value *= *)?"""
+    ),
     regex(r"""(?<![\w-])--([\w-]++)(?:"\s*+,\s*+|[ \t]++)"""),
-    regex(r"(?i)\b(bearer|basic|token) ++"),
+    regex(r"""(?i)\b(authorization)\\?"?: *\\?"?(?:basic|token|apikey) ++"""),
+    regex(r"(?i)\b(bearer) ++"),
+    regex(r"(?m)^(BUNDLE)_(?!(?:BUILD|LOCAL|MIRROR)__)\S{1,200}?__\S++ ++"),
 )
-_VALUE = regex(r"""\\?"([^"\\\s]++)|'([^'\s]++)|([^\s"'\\,&=]++(?:=[^\s"'\\,&=]*+){0,4})""")
-_WORD_START = regex(r"(?<=[a-z])(?=[A-Z])")
-# These two are matched against a name in snake case.
-_SECRET_NAME = regex(
-    r"""(?:token|secret|pass(?:word|wd|phrase)|apikey|credential|webhook)s?(?:_|$)
-    | (?:^|_)(?:key|pass|pwd|pat|auth|authorization|bearer|basic)s?(?:_|$)
-    | ^bundle_(?!(?:build|local|mirror|gem)__).*__""",
+_VALUE = regex(
+    r""""?\$(?:\([^)\n]*+|\{) | \\?"{1,3}(?:FlyV1[ ])?([^"\\\s]++) | '([^'\s]++)
+    | ([^\s"'\\,&=}]++(?:=[^\s"'\\,&=}]*+){0,4})""",
     re.VERBOSE,
 )
-_OTHER_NAME = regex(r"_(?:file|path|dir|name|id|type|env|var|user|username)$|publi[cs]|^signing_key$")
+_WORD_START = regex(r"(?<=[a-z])(?=[A-Z])")
+# For a name in snake case. Many things are called a key, so a `vague` one needs a longer value.
+_SECRET_NAME = regex(
+    r"""(?: token | secret(?:_id)? | pass(?:word|wd|phrase)? | webhook(?:_url)? | auth_ident
+          | (?:^|_)(?:pwd?|pat|authorization|bearer|bundle) | (?:api|secret|private|access)_?key
+          | (?P<vague>(?:^|_)(?:key|auth)) )
+    s?(?:_(?:base|value|hex|b(?:ase)?64|prod(?:uction)?|staging|dev|test|live|local|v?\d+))?$""",
+    re.VERBOSE,
+)
+_PUBLIC_NAME = regex(r"publi[cs]|^signing_key$")
 _NO_LOGIN = regex(
-    rf"""[-$~.:<{{(%`] | .*\$[{{(] | {PLACEHOLDER}
+    rf"""["$`<\[{{] | -- | ~/ | %\w+%$ | {PLACEHOLDER}
     | [A-Z][A-Z\d]*+(?>_[A-Z\d]++)++$   # A variable's name.
-    | (?:/[^._]*+[._] | [a-z\d._-]*+/[a-z\d._/-]*+$ | [\w./-]+\.[a-z]{{2,5}}$)   # A path, a file or a host.
+    | /[^._]*+[._] | /(?:Users|home)/ | [a-z\d._-]*+/[a-z\d._/-]*+$   # A path.
+    | [\w./-]+\.[a-z]{{2,5}}$   # A file or a host.
+    | .*(?:\$[{{(] | (?i:your|xxxx) | ://(?!hooks\.|discord))   # A template, or an address.
     """,
     re.VERBOSE,
 )
-_VARIED = regex(r"(?=.*\d)(?=.*[A-Za-z]).{8}|(?=.*[A-Z])(?=.*[a-z]).{16}")
+_VARIED = regex(r"(?=.*\d)(?=.*[A-Za-z]).{8}|(?=.*[A-Z])(?=.*[a-z]).{12}|[a-z-]{16}")
+_SHORTEST_VAGUE = 16
 _PREFIXED = regex(
-    r"""\b(?:(?:gh[pousr]_|github_pat_|glpat-|pypi-AgE|xox[abp]-)[\w-]{20,}+
-    | (?:npm_|sk_live_|sk-(?:\w++-){0,3})[A-Za-z\d]{20}[\w-]*+)""",
+    r"""\b(?:(?:gh[pousr]_|github_pat_|glpat-|pypi-AgE|xox[abp]-|sk-ant-|AIza)[\w-]{20,}+
+    | (?:npm_|hf_|sk_live_|sk_test_|sk-(?:\w++-){0,3})[A-Za-z\d]{20}[\w-]*+)""",
     re.VERBOSE,
 )
-_AUTHORITY = r"""://(?P<user>[^/\s"':@]*+)(?::(?P<password>[^/\s"']*))?@[^/\s"'@]++"""
-_URL = regex(_AUTHORITY)
-_USUAL_PASSWORDS = frozenset({"x-oauth-basic", "password", "postgres", "secret", "example", "changeme"})
-_SHORTEST_PASSWORD, _SHORTEST_TOKEN = 6, 20
+_PRIVATE_KEY = regex(r"PRIVATE KEY-----((?>[A-Za-z\d+/=\s]|\\n)++)")
+_KEY_LINE = regex(r"(?:\\n)?([A-Za-z\d+/=]++)")
+_AUTHORITY = r"""://(?P<user>[^/\s"':]*)(?::(?P<password>[^/\s"']*))?@[^/\s"'@]++"""
+_PASSWORD_PLACES = (
+    regex(_AUTHORITY),
+    regex(r"""\s(?:-u|--user)[ ]['"]?(?P<user>[^\s"':]++):(?P<password>[^\s"')]++)"""),
+)
+_USUAL_PASSWORD = regex(
+    rf"(?i)[$<\[{{]|{PLACEHOLDER}|(?:x-oauth-basic|password|postgres|secret|example|changeme|\d+)$|your"
+)
+_SHORTEST_PASSWORD = 6
+# A token may stand in place of the user, whose name has its digits in one place.
+_RANDOM = regex(r"(?=[\w-]{20,}$)(?:\D*+\d++[A-Za-z]){2}")
 _GIT_URL = regex(rf"(?m)^([ \t]*(?:push)?url = )(\w+{_AUTHORITY})")
 
 
@@ -118,9 +140,16 @@ def _new_logins(path: str, text: str) -> frozenset[str]:
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
-    yield from (found.span() for found in _PREFIXED.finditer(text))
-    for url in _URL.finditer(text):
-        yield from (url.span(part) for part in _secret_parts(url))
+    yield from (found.span() for found in _PREFIXED.finditer(text) if not _NO_LOGIN.match(found[0]))
+    for key in _PRIVATE_KEY.finditer(text):
+        lines = _KEY_LINE.finditer(text, *key.span(1))
+        yield from (line.span(1) for line in lines if len(line[1]) >= _SHORTEST_VAGUE)
+    for login in (found for place in _PASSWORD_PLACES for found in place.finditer(text)):
+        user, password = login["user"], login["password"] or ""
+        if len(password) >= _SHORTEST_PASSWORD and password != user and not _USUAL_PASSWORD.match(password):
+            yield login.span("password")
+        elif _RANDOM.match(user):
+            yield login.span("user")
     for pattern in _NAMES:
         yield from _named_values(pattern, text)
 
@@ -128,24 +157,14 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
 def _named_values(names: re.Pattern[str], text: str) -> Iterator[tuple[int, int]]:
     done = 0
     for named in names.finditer(text):
-        name = _WORD_START.sub("_", named[1]).lower().replace("-", "_").replace(".", "_")
         # No value is read twice, or a long line of names would take minutes.
-        if named.end() < done or not _SECRET_NAME.search(name) or _OTHER_NAME.search(name):
+        if named.end() < done:
             continue
-        if (found := _VALUE.match(text, named.end())) and (group := found.lastindex):
+        name = _WORD_START.sub("_", named[1][-100:]).lower().replace("-", "_").replace(".", "_")
+        kind = None if _PUBLIC_NAME.search(name) else _SECRET_NAME.search(name)
+        if kind and (found := _VALUE.match(text, named.end())):
+            group = found.lastindex or 0
             value, done = found[group], found.end()
-            is_address = "://" in value and "webhook" not in name
-            if _VARIED.match(value) and not (is_address or _NO_LOGIN.match(value)):
+            is_long = len(value) >= _SHORTEST_VAGUE or not kind["vague"]
+            if is_long and _VARIED.match(value) and not _NO_LOGIN.match(value):
                 yield found.span(group)
-
-
-def _secret_parts(url: re.Match[str]) -> Iterator[str]:
-    user, password = url["user"], url["password"] or ""
-    is_usual = (
-        password in _USUAL_PASSWORDS or password == user or password.startswith(("$", "{", PLACEHOLDER))
-    )
-    if len(password) >= _SHORTEST_PASSWORD and not is_usual:
-        yield "password"
-    # A token may stand in place of the user. An organization's name stands there too, and again in the path.
-    elif len(user) >= _SHORTEST_TOKEN and re.fullmatch(r"(?=.*\d)[\w-]+", user):
-        yield from ["user"] * (not url.string.startswith(f"/{user}/", url.end()))

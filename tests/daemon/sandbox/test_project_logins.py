@@ -155,6 +155,27 @@ def test_other_files_of_the_same_name_are_stored_and_archived(box):
     assert {"./.npmrc", "./config/a", "./app/config"} <= {*archived} and "./.kube/config" not in archived
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "tar cf - app | tar tf -",
+        "tar cf - -C app . | tar tf -",
+        "cd app && git init -q && git add -A && git ls-files",
+    ],
+)
+def test_git_and_tar_leave_hidden_files_out_wherever_they_start(box, command):
+    box.write({f"app/{name}": FILES[".envrc"] for name in (".envrc", ".npmrc", ".kube/config")})
+    box.write({"app/config/credentials/production.key": "made-up", "app/config/kept": ""})
+    result = box.run(command)
+    files = [name.rpartition("/")[2] for name in result.stdout.split() if not name.endswith("/")]
+    assert (files, result.stderr) == (["kept"], "")
+
+
+def test_what_only_may_be_a_login_is_masked(box):
+    box.write({".envrc": "export CACHE_KEY=maybe1234\n"})
+    assert box.run("cat .envrc").stdout == "export CACHE_KEY=[masked]\n"
+
+
 def test_a_command_keeps_the_login_that_it_wrote_itself(box):
     box.host("git init -q")
     script = f"echo _authToken={PASSWORD} > .npmrc; git remote add origin {REMOTE}"

@@ -23,8 +23,13 @@ VALUE = "made-up-7d41c09be25a6f38"
         "//example.test/:_password=/A{}==",
         '# export DB_PASSWORD="Xk9#m$v!{}"',
         "SECRET_KEY_BASE={}",
+        "SECRETKEY=-{}",
+        'API_KEY="${{API_KEY:-{}}}"',
+        'API_KEY = {{ value = "{}", redact = true }}',
+        '"Bash(curl -u admin:{} localhost)"',
+        "\turl = https://me@example.test:{}@example.test/a.git",
         "API_KEY_PROD={} # the real one",
-        "SLACK_WEBHOOK_URL=https://example.test/A/{}",
+        "SLACK_WEBHOOK_URL=https://hooks.example.test/A/{}",
         '"Bash(API_KEY={} npm test)",',
         '"--api-key",\n  "{}"',
         '"url": "https://example.test/mcp?a=b&apiKey={}"',
@@ -63,6 +68,11 @@ def test_a_login_is_found_hidden_and_put_back(line, ending):
         "SSH_KEY=keys/id_ed25519 GOOGLE_APPLICATION_CREDENTIALS=gcp-sa-2024.json AUTH_CLIENT_ID=4f9c1e7a22d0",
         "DATABASE_URL=postgres://postgres:postgres@localhost/app",
         "\tsigningKey = key::ssh-ed25519 AAAAC3NzaC1lZDI1NTE5",
+        '[tasks."auth:e2e-tests"]',
+        "AUTH_URL=localhost:3000 ACCESS_TOKEN_EXPIRES_IN=15minutes WEBHOOK_URL=http://localhost:3000/Hook",
+        "TOKEN=$(gcloud secrets versions access latest --secret=api-token-v2)",
+        "GITHUB_TOKEN=ghp_your_personal_access_token_here",
+        "\turl = ssh://firstnamelastname1985@example.test:29418/a",
         "\tsigningkey = 3AA5C34371567BD2",
         "\tsslKey = /etc/keys/client2026.pem",
         '[branch "fix/token-refresh2026"]',
@@ -88,6 +98,19 @@ def test_no_login_is_put_back_into_another_setting():
     assert VALUE not in with_logins_of(original, "\tname = \\\n" + with_placeholders(original))
 
 
-@pytest.mark.parametrize("piece", ["key:", "key=", 'key="', "--key ", "://a:", "sk-a-"])
+@pytest.mark.parametrize(
+    "piece", ["key:", "key=", 'key="', "--key ", "://a:", "sk-a-", "://a@", "key=${", " -u a", "\nBUNDLE_"]
+)
 def test_a_long_line_of_names_is_searched_to_its_end(piece):
     assert VALUE in logins_in(f"{piece * 40_000}\ntoken={VALUE}")
+
+
+def test_only_the_password_of_a_url_is_replaced():
+    text = f"url = https://x-access-token:{VALUE}@example.test/a.git"
+    assert with_placeholders(text) == text.replace(VALUE, "hidden-login-1")
+
+
+@pytest.mark.parametrize("ending", ["\n", "\\n"])
+def test_a_private_key_is_found(ending):
+    lines = ["key=-----BEGIN PRIVATE KEY-----", "MadeUp+" * 9, "-----END PRIVATE KEY-----"]
+    assert logins_in(ending.join(lines)) == {lines[1]}

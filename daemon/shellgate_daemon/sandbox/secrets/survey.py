@@ -3,7 +3,7 @@
 import asyncio
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from shellgate_policy.isolation.mounts import Kind, Mount
 from shellgate_policy.isolation.observations import Observations
 from shellgate_policy.model.decision import Verdict
 from shellgate_policy.support.logins import is_tool_settings
-from shellgate_policy.support.paths import is_within
+from shellgate_policy.support.paths import ancestors, is_within
 from shellgate_policy.support.repository import index_file, repository_around
 from shellgate_policy.support.tracked import Tracked, is_committed, tracked
 
@@ -36,8 +36,10 @@ class SecretFile(NamedTuple):
     """It is a tool's settings, hidden only for their logins. Programs get the rest unasked."""
     version: Stamp = None
     """Of such a file, since its decoy follows its text."""
-    top: str = ""
-    """Set if other files of its name need not be secret: the top of its project, from which to name it."""
+    endings: tuple[str, ...] = ()
+    """The ends of its path by which git and tar may know it, wherever they start."""
+    has_secret_name: bool = False
+    """Every file of its name is hidden."""
 
 
 async def survey(
@@ -79,7 +81,21 @@ def _look(path: str, layout: Layout, seen: Observations) -> SecretFile | None:
         # the decoy for that look, the user's own git would overlook the change from then on.
         if entry and os.stat(path).st_mtime_ns // _SECOND_NS == entry.modified_ns // _SECOND_NS:
             entry = entry._replace(modified_ns=entry.modified_ns - _SECOND_NS)
-    rules = layout.index.rules
-    is_secret_name = rules.access(rules.position(f"{rules.workspace}/\0/{os.path.basename(path)}")).hides
-    top = "" if is_secret_name else repository.checkout if repository else rules.workspace
-    return SecretFile(path, name, entry, False, is_for_tools, stamp(path) if is_for_tools else None, top)
+    rules, version = layout.index.rules, stamp(path) if is_for_tools else None
+    has_secret_name = rules.access(rules.position(f"{rules.workspace}/\0/{os.path.basename(path)}")).hides
+    tops = () if has_secret_name else {rules.workspace, *([repository.checkout] if repository else [])}
+    endings = tuple(_endings(path, tops, seen))
+    return SecretFile(path, name, entry, False, is_for_tools, version, endings, has_secret_name)
+
+
+def _endings(path: str, tops: Collection[str], seen: Observations) -> Iterator[str]:
+    """But for those that name another file from one of `tops`, or are common, like `.kube`'s `config`."""
+    for folder in () if ".git/" in path else ancestors(path):
+        ending = os.path.relpath(path, folder)
+        is_common = os.path.basename(folder).startswith(".") and "/" not in ending and ending[0] != "."
+        if (
+            not tops
+            or folder in tops
+            or not (is_common or any(seen.exists(f"{top}/{ending}") for top in tops))
+        ):
+            yield ending

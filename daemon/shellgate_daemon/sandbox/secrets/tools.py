@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from shellgate_daemon.sandbox.plan.cache import Layout
 from shellgate_daemon.sandbox.secrets.survey import SecretFile
 from shellgate_policy.isolation.observations import Observations
-from shellgate_policy.support.paths import is_within, names_of
 from shellgate_policy.support.tracked import ignore_file, read_secret
 
 FOLDER = "/run/shellgate/secret-files"
@@ -31,13 +30,12 @@ def own_ignores(layout: Layout, environ: Mapping[str, str], seen: Observations) 
 def write_lists(folder: str, ignores: bytes, files: Iterable[SecretFile]) -> None:
     in_git, in_tar = set[str](), set[str]()
     for each in files:
-        if each.top and (".git/" in each.path or not is_within(each.path, each.top)):
-            continue
-        path = each.path.removeprefix(each.top).replace("\n", "?")
-        names = [_SPECIAL.sub(r"\\\g<0>", name) for name in names_of(path)]
-        # Git wants a path from the top of its checkout, which the command may be about to make.
-        in_git.update("/" + "/".join(names[start:]) for start in range(1 if each.top else len(names)))
-        in_tar.add("/".join([".", *names]) if each.top else names[-1])
+        for ending in (_SPECIAL.sub(r"\\\g<0>", ending.replace("\n", "?")) for ending in each.endings):
+            # Git wants a path from the top of its checkout, which the command may be about to make.
+            in_git.add(f"/{ending}")
+            # Tar matches a bare name in every folder.
+            is_safe = each.has_secret_name or "/" in ending
+            in_tar.update([f"./{ending}", *[ending, f"*/{ending}"] * is_safe])
     for name, head, lines in (("git", ignores + b"\n", in_git), ("tar", b"", in_tar)):
         with open(f"{folder}/{name}.new", "wb") as file:
             file.write(head + os.fsencode("".join(f"{line}\n" for line in lines)))

@@ -190,7 +190,7 @@ class Walker(ABC):
         self.budget.spend(len(states) * (1 + (len(states[0].variables) >> 3)))
         self.may_trap(states)
         if self._may_be_killed:
-            self.may_exit(states)
+            self.may_exit([state for state in states if state.printed])
         levels = type(node) is not Redirected
         self.depth += levels
         try:

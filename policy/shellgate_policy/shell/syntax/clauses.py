@@ -26,6 +26,7 @@ from shellgate_policy.support.regexes import regex
 
 DECLARATIONS = frozenset({"export", "local", "declare", "typeset", "readonly"})
 
+_PLAIN_QUOTES = regex(r"""^(?:'[^']*+'|"[^"`(]*+")$""")
 _REDIRECT = regex(rf"([0-9]++|\{{{NAME}(?:\[.{{0,99}}\])?\}})?(<<<|<<-?|<[>&]|>[>&|]|[<>](?!\())|(&>>?)")
 _MAY_START_REDIRECT = frozenset("0123456789{<>&")
 _MAY_PREFIX_OPERATOR = frozenset("0123456789}&")
@@ -288,7 +289,7 @@ class ClauseReader(WordReader):
                 raise DoubtError("this `([key]=value)` cannot be followed; assign the elements one by one")
             elements.append(self.word())
             # Bash 5.2 overlooks it, and after the syntax error runs the next line, even a heredoc's.
-            if self.in_substitution and "\\" in elements[-1].source:
+            if self.in_substitution and "\\" in _PLAIN_QUOTES.sub("", elements[-1].source):
                 raise DoubtError("in a substitution, an array's backslash cannot be followed; use quotes")
             if re.match(r"\w+=.*~", elements[-1].source, re.DOTALL):
                 raise DoubtError(

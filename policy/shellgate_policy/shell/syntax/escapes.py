@@ -1,4 +1,4 @@
-"""Backslash escapes, as `$'...'` has them."""
+"""Backslash escapes, as `$'...'` has them, and quotes as bash's simpler scanners pair them."""
 
 import re
 
@@ -9,6 +9,7 @@ _NAMED = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True
 _ESCAPE = regex(
     r"\\(?:([0-7]{1,3})|x([0-9a-fA-F]{1,2})|(u[0-9a-fA-F]{1,4}|U[0-9a-fA-F]{1,8})|(.))", re.DOTALL
 )
+_FLAT_QUOTES = regex(r"""\\[\s\S]|\$\{\w++\}|'[^']*+'|"(?>[^"\\]++|\\[\s\S])*+"|`[^`]*+`""")
 _DOUBTFUL = "an escape in `$'...'` cannot be followed; write the character itself"
 
 
@@ -34,3 +35,9 @@ def _character(escape: re.Match[str]) -> str:
         return chr(code)
     byte = int(octal, 8) & 0xFF if octal else int(hexadecimal, 16)
     return bytes([byte]).decode(errors="surrogateescape")
+
+
+def has_braces_between_quotes(word: str) -> bool:
+    """Whether `{a,b}` stands outside quotes, if these are paired with no regard to nesting."""
+    after_brace = _FLAT_QUOTES.sub("", word).partition("{")[2].rpartition("}")[0]
+    return "," in after_brace or ".." in after_brace

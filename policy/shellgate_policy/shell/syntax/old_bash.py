@@ -7,6 +7,7 @@ bash 5 takes for a heredoc's text may be commands to it.
 import os
 import sys
 
+from shellgate_policy.shell.syntax.escapes import has_braces_between_quotes
 from shellgate_policy.shell.syntax.nodes import DoubtError
 from shellgate_policy.support.paths import HOMEBREW_FOLDERS
 from shellgate_policy.support.regexes import regex
@@ -22,7 +23,6 @@ _PLAIN_PARAMETER = regex(r"""[^{}()'"`\\]*+\}""")
 _REST = {"'": regex(r"[^']*+'"), "`": regex(r"(?>[^`\\]++|\\[\s\S])*+`"), "${": _PLAIN_PARAMETER}
 _MAY_MISLEAD = regex(r"<<|#|\bcase\b")
 _REWRITTEN = regex(r"""\\\n|\$['"]""")
-_FLAT_QUOTES = regex(r"""\\[\s\S]|\$\{\w++\}|'[^']*+'|"(?>[^"\\]++|\\[\s\S])*+"|`[^`]*+`""")
 
 
 def has_successor() -> bool:
@@ -48,8 +48,7 @@ def check_substitution(inside: str) -> None:
 
 def check_braces(word: str) -> None:
     """Its brace expansion reaches into `<(...)`, and takes a quote in `"$(...)"` for the closing one."""
-    after_brace = _FLAT_QUOTES.sub("", word).partition("{")[2].rpartition("}")[0]
-    if "," in after_brace or ".." in after_brace:
+    if has_braces_between_quotes(word):
         raise doubt("`{a,b}` in `<(...)` or between nested quotes")
 
 

@@ -65,6 +65,7 @@ class Parser(ClauseReader):
         super().__init__(cursor, in_substitution)
         self.statements: list[Statement] = []
         self.statement_start = cursor.position
+        self._depth = cursor.depth
 
     def parenthesized(self) -> Block:
         start = self.cursor.position
@@ -145,11 +146,12 @@ class Parser(ClauseReader):
             cursor.skip_blanks()
         if keyword == "time" and cursor.may_be_old:  # This sh is bash, and has the keyword.
             cursor.needs_bash(keyword)
-        is_timed = self.in_substitution and "time" in cursor.since(start)
+        is_first = self.in_substitution and not self.statements and cursor.depth == self._depth
+        is_timed = is_first and "time" in cursor.since(start)
         stages = [self._command(keyword)]
         # While bash 5.2 looks for the closing bracket, it may take this `time` for a plain word.
         if is_timed and (not isinstance(stages[0], Simple) or "=(" in cursor.since(start)):
-            raise DoubtError("in a substitution, `time` can only be followed before a simple command")
+            raise DoubtError("a substitution starts with `time` and a compound command; put that in braces")
         while (operator := cursor.ahead(_OPERATOR)) in ("|", "|&"):
             if operator == "|&":
                 cursor.needs_new_bash(operator)

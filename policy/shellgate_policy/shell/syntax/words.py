@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 
 from shellgate_policy.shell.syntax import old_bash
 from shellgate_policy.shell.syntax.cursor import Cursor
-from shellgate_policy.shell.syntax.escapes import decode_ansi_c
+from shellgate_policy.shell.syntax.escapes import decode_ansi_c, has_braces_between_quotes
 from shellgate_policy.shell.syntax.nodes import (
     Arithmetic,
     Block,
@@ -32,8 +32,7 @@ _IN_OPERAND = regex(r"""[^{}/:'"\\$`<>]+|[/:]|[<>](?![(\\])""")
 _IN_ARITHMETIC = regex(r"[\w \t\n+\-*/%<>=!&|^~?:,]+|(?<=[0-9])#", re.ASCII)
 _IN_REGEX = regex(r"""[^ \t\n;&()<>'"\\$`]+""")
 _SINGLE_QUOTED = regex(r"'([^']*+)'")
-_BRACE = regex(r"(?<!\$)\{")
-_CODE = regex(r"""[$`'"\\(){}\[\];&|<>]""")
+_ENCODED = regex(r"\$'(?!(?>\\[tnr])++')")
 _ANSI_C_QUOTED = regex(r"'((?>[^'\\]++|\\.)*+)'", re.DOTALL)
 _BACKQUOTED = regex(r"`((?>[^`\\]++|\\.)*+)`", re.DOTALL)
 _SHORT_PARAMETER = regex(NAME + r"|[0-9@*#?$!-]")
@@ -88,7 +87,7 @@ class WordReader(ABC):
                 parts.append(self._process_substitution())
             elif not self._special(parts):
                 break
-        if any(map(_fools_braces, parts)) and _BRACE.search(cursor.since(start)):
+        if any(map(_fools_braces, parts)) and has_braces_between_quotes(cursor.since(start)):
             raise DoubtError("braces cannot be followed beside quotes within quotes; use `$(...)`")
         if cursor.may_be_old and any(map(_hides_braces, parts)):
             old_bash.check_braces(cursor.since(start))
@@ -108,7 +107,7 @@ class WordReader(ABC):
                 depth -= 1
             elif not (self._special(parts) or (depth and cursor.take(" "))):
                 break
-        if depth:
+        if depth or ("(" in cursor.since(start) and self._may_reread(start)):
             raise cursor.unexpected()
         return Word(cursor.since(start), cursor.span(start), tuple(parts))
 
@@ -163,6 +162,14 @@ class WordReader(ABC):
             raise DoubtError(SPLIT_TOKEN)
         cursor.budget.spend()
         return True
+
+    def _may_reread(self, start: int) -> bool:
+        """Between brackets in double quotes or a substitution, bash may decode `$'...'` and read it as code.
+
+        The pattern of a plain variable is safe.
+        """
+        source = self.cursor.since(start)
+        return "$'" in source if self.in_substitution else bool(_ENCODED.search(source))
 
     def _enclosed(self, pattern: re.Pattern[str]) -> str:
         found = self.cursor.match(pattern)
@@ -239,11 +246,7 @@ class WordReader(ABC):
             cursor.needs_bash("$'...'")
             if _NEW_ESCAPE.search(escaped := self._enclosed(_ANSI_C_QUOTED)):
                 cursor.needs_new_bash(cursor.since(start))
-            text = decode_ansi_c(escaped)
-            # Between any brackets within `"$(...)"`, bash may read the decoded text again, as code.
-            if self.in_substitution and _CODE.search(text):
-                raise DoubtError("in a substitution, keep the shell's special characters out of `$'...'`")
-            return Text(text, True)
+            return Text(decode_ansi_c(escaped), True)
         if name or following == "[" or (following == '"' and not quoted):
             raise DoubtError(f"`{cursor.since(start)}{following}` cannot be followed; escape the `$`")
         return Text("$", quoted)
@@ -264,8 +267,7 @@ class WordReader(ABC):
         operator = found[0] if found else ""
         operands = self._operands(operator, quoted) if operator else ()
         is_odd = (marker == "!" and not whole) or (operator and (marker or name in "#?$!-"))
-        # Within `"$(...)"`, bash keeps a `$'...'` quoted only in the pattern of a plain variable.
-        is_odd = is_odd or ((subscript or operator[:1] not in "#%/") and "$'" in cursor.since(start))
+        is_odd = is_odd or ((subscript or operator[:1] not in "#%/") and self._may_reread(start))
         if is_odd or (subscript is not None and not name.isidentifier()) or not cursor.take("}"):
             raise DoubtError(_ODD_PARAMETER)
         if subscript is not None or not (operator[:1] in "#%" or _DEFAULTING.fullmatch(operator)):
