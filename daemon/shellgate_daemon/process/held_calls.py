@@ -107,7 +107,7 @@ class CallListener:
         self.handlers = handlers
         self._descriptor = descriptor
         self._loop = asyncio.get_running_loop()
-        self._held: dict[HeldCall, asyncio.Future[int]] = {}
+        self._held: dict[HeldCall, asyncio.Task[int]] = {}
         self._next_check: asyncio.TimerHandle | None = None
         self._poll = select.poll()
         self._poll.register(descriptor, select.POLLIN)
@@ -126,12 +126,12 @@ class CallListener:
         self.handlers = {}
         if held := list(self._held.values()):
             for task in held:
-                task.cancel()
+                _withdraw(task)
             await asyncio.wait(held)
 
     def close(self) -> None:
         for task in self._held.values():
-            task.cancel()
+            _withdraw(task)
         self._loop.remove_reader(self._descriptor)
         os.close(self._descriptor)
         self._descriptor = -1
@@ -183,8 +183,14 @@ class CallListener:
         self._next_check = None
         for call, task in self._held.items():
             if not call.is_waiting():
-                task.cancel()
+                _withdraw(task)
         self._check_later()
+
+
+def _withdraw(task: asyncio.Task[int]) -> None:
+    """A second cancel would cut short its report that the question is closed."""
+    if not task.cancelling():
+        task.cancel()
 
 
 class Memory:

@@ -1,7 +1,9 @@
 import sys
 
+import psutil
 import pytest
 
+from tests.support.audit import locked
 from tests.support.daemon import ALLOW_ALL, Daemon
 from tests.support.programs import require
 from tests.support.waiting import kinds, next_event, wait_until
@@ -114,6 +116,22 @@ def test_a_cancel_withdraws_the_question(daemon):
     daemon.client.cancel(next_event(stream, "approval_pending").execution_id)
     assert [kind for kind in kinds(stream) if kind != "stderr"] == ["approval_resolved", "exited"]
     assert daemon.client.list_approvals().approvals == []
+
+
+def test_a_question_is_closed_even_if_the_command_ends_while_that_is_recorded(daemon):
+    daemon.set_policy(gated("escalate"))
+    script = "touch marker & until [ -e a ]; do :; done; kill -9 $!; until [ -e b ]; do :; done"
+    (daemon.workspace / "job").write_text(script)
+    stream = daemon.client.execute("bash job")
+    shell = psutil.Process(next_event(stream, "started").started.pid)
+    next_event(stream, "approval_pending")
+    with locked(daemon.state_dir):
+        (daemon.workspace / "a").touch()
+        wait_until(lambda: not daemon.client.list_approvals().approvals, "the question to be withdrawn")
+        (daemon.workspace / "b").touch()
+        wait_until(lambda: not shell.is_running(), "the shell to end")
+        daemon.client.list_approvals()
+    assert [kind for kind in kinds(stream) if kind != "stderr"] == ["approval_resolved", "exited"]
 
 
 def test_nothing_is_let_through_when_the_daemon_dies(sleepers):
